@@ -1,0 +1,60 @@
+// The bottom of the library: the index type, inlining hints and the per-target namespace.
+#pragma once
+
+#include <cstddef>
+
+#define DWCONV_INLINE __attribute__((always_inline)) inline
+#define DWCONV_NOINLINE __attribute__((noinline))
+
+// Register tiles are small arrays. They reach registers only once their loops are fully unrolled.
+#ifdef __clang__
+#define DWCONV_UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define DWCONV_UNROLL _Pragma("GCC unroll 128")
+#endif
+
+// The linker keeps one copy of each inline function, and it may be the one built with the widest -m flags.
+// So every function is either forced inline or lives in a namespace named after those flags. Plain data
+// types stay outside it, which lets source files with different flags pass them to one another.
+#if defined(DWCONV_SCALAR)
+#define DWCONV_FLAGS for_scalar
+#elif defined(__AVX512BF16__) && defined(__AVX512VNNI__)
+#define DWCONV_FLAGS for_avx512_bf16_vnni
+#elif defined(__AVX512BF16__)
+#define DWCONV_FLAGS for_avx512_bf16
+#elif defined(__AVX512VNNI__)
+#define DWCONV_FLAGS for_avx512_vnni
+#elif defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
+#define DWCONV_FLAGS for_avx512
+#elif defined(__AVX512F__)
+#define DWCONV_FLAGS for_avx512f
+#elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
+#define DWCONV_FLAGS for_avx2_fma_f16c
+#elif defined(__AVX2__) && defined(__FMA__)
+#define DWCONV_FLAGS for_avx2_fma
+#elif defined(__AVX2__)
+#define DWCONV_FLAGS for_avx2
+#elif defined(__FMA__)
+#define DWCONV_FLAGS for_fma
+#elif defined(__AVX__)
+#define DWCONV_FLAGS for_avx
+#elif defined(__SSE3__)
+#define DWCONV_FLAGS for_sse3_to_sse4
+#else
+#define DWCONV_FLAGS for_baseline
+#endif
+
+#define DWCONV_PASTE(a, b) a##b
+#define DWCONV_JOIN(a, b) DWCONV_PASTE(a, b)
+#ifdef DWCONV_DISPATCH
+#define DWCONV_TARGET DWCONV_JOIN(DWCONV_FLAGS, _dispatch)
+#else
+#define DWCONV_TARGET DWCONV_FLAGS
+#endif
+
+namespace dwconv {
+
+/// Extents, strides and coordinates: signed and as wide as a pointer.
+using Index = std::ptrdiff_t;
+
+}  // namespace dwconv
