@@ -1,0 +1,44 @@
+// dispatch: the instruction sets that the compiled library dwconv::dispatch has kernels for.
+#pragma once
+
+#include <type_traits>
+
+#include "dwconv/core/config.hpp"
+#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/core/dtypes.hpp"
+#include "dwconv/core/view.hpp"
+
+namespace dwconv::dispatch {
+
+enum class Level { scalar, baseline, avx2, avx512, avx512_bf16 };
+
+/// Defined by kernels.cpp, which is compiled once for each level and element type.
+template <Level L, class T>
+const detail::DepthwiseBackend<T>& depthwise_for();
+
+struct Isa {
+  const char* name;
+  bool (*is_supported)();
+  const detail::DepthwiseBackend<float>& (*for_float)();
+  const detail::DepthwiseBackend<half>& (*for_half)();
+  const detail::DepthwiseBackend<bfloat16>& (*for_bfloat16)();
+
+  template <class T>
+  [[nodiscard]] DWCONV_INLINE const detail::DepthwiseBackend<T>& depthwise() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return for_float();
+    } else if constexpr (std::is_same_v<T, half>) {
+      return for_half();
+    } else {
+      return for_bfloat16();
+    }
+  }
+};
+
+/// From the slowest to the fastest.
+Span<const Isa> all();
+
+/// The last that the processor supports and the environment variable DWCONV_MAX_ISA allows. Decided once.
+const Isa& active();
+
+}  // namespace dwconv::dispatch

@@ -1,0 +1,74 @@
+// kernels: the packed form of depthwise weights, which all kernels read.
+//
+// Channels are grouped into vectors. Each vector is stored as floats: its bias, then its taps row by row.
+// If the channels do not fill the last vector it moves back to overlap its neighbour, so that no kernel has
+// a tail to handle.
+#pragma once
+
+#include "dwconv/core/arithmetic.hpp"
+#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/kernels/transfer.hpp"
+#include "dwconv/simd/vec.hpp"
+
+namespace dwconv::detail {
+inline namespace DWCONV_TARGET {
+
+/// Kernels keep their working data in this much stack, counted in vectors: 52 KiB.
+constexpr Index kArenaVectors = 52 * 1024 / (kLanes * Index{sizeof(float)});
+
+struct alignas(64) Arena {
+  float floats[kArenaVectors * kLanes];
+};
+
+DWCONV_INLINE Range vectors_of(Range channels) {
+  return {channels.begin / kLanes, ceil_div(channels.end, kLanes)};
+}
+
+/// The channels of some vectors, which are not to include both a moved-back one and its neighbour.
+DWCONV_INLINE ChannelBlock block_of(Range vectors, Index channels_end) {
+  return {max(0, min(vectors.begin * kLanes, channels_end - kLanes)),
+          min(vectors.size() * kLanes, channels_end)};
+}
+
+/// Some taps of some vectors of channels.
+struct PackedWeights {
+  const float* bias;
+  const float* taps;
+  Index vector_step;
+};
+
+DWCONV_INLINE Index packed_vector_size(Index taps) { return (1 + taps) * kLanes; }
+
+template <class T>
+void pack_weights(const Filter<T>& filter, Range vectors, Range rows, Range cols, float* packed) {
+  for (Index vector = vectors.begin; vector < vectors.end; ++vector) {
+    const ChannelBlock lanes = block_of({vector, vector + 1}, filter.weight.shape().c);
+    simd::store(packed, filter.bias != nullptr ? simd::load_up_to(filter.bias + lanes.first, lanes.count)
+                                               : Vec(0.0F));
+    gather(filter.weight, 0, lanes, 1, rows, cols, packed + kLanes);
+    packed += packed_vector_size(rows.size() * cols.size());
+  }
+}
+
+/// Finds weights that were packed beforehand, or packs them into `scratch` just before their use, where they
+/// stay in the cache. The taps are whole rows of the kernel, or a piece of one row.
+template <class T>
+DWCONV_INLINE PackedWeights fetch_weights(const Problem<T>& problem, const Filter<T>& filter, Range vectors,
+                                          Range rows, Range cols, float* scratch) {
+  if (filter.packed == nullptr) {
+    pack_weights(filter, vectors, rows, cols, scratch);
+    return {scratch, scratch + kLanes, packed_vector_size(rows.size() * cols.size())};
+  }
+  const Index step = packed_vector_size(problem.rows.kernel * problem.cols.kernel);
+  const float* const first = filter.packed + vectors.begin * step;
+  return {first, first + packed_vector_size(rows.begin * problem.cols.kernel + cols.begin), step};
+}
+
+template <class T>
+DWCONV_INLINE PackedWeights fetch_weights(const Problem<T>& problem, const Filter<T>& filter, Range vectors,
+                                          float* scratch) {
+  return fetch_weights(problem, filter, vectors, {0, problem.rows.kernel}, {0, problem.cols.kernel}, scratch);
+}
+
+}  // namespace DWCONV_TARGET
+}  // namespace dwconv::detail

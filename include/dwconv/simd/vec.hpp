@@ -1,0 +1,128 @@
+// simd: a vector of floats for the instruction set that this source file is compiled for.
+//
+// Each instruction set's file gives, in dwconv::detail::simd:
+//   Vec, Mask, Lanes, kLanes, kRegisters, kName
+//   kCompact                  a multiply-add takes much code, so fewer shapes of tile are compiled
+//   load(p), store(p, v)      kLanes floats, halves or bfloat16s at any alignment, widened or rounded
+//   fma(a, b, sum)            rounded once
+//   accumulate(sum, a, b)     the same, in place and with all three in registers
+//   pin(v)                    v, which the compiler must now hold in a register
+//   clamp(v, low, high)       keeps a NaN
+//   keep(v, mask)             zero outside the mask
+//   evens(a, b), odds(a, b)   every second lane of a and b, taken four lanes of each at a time
+//   in_order(v)               puts their result in order: all of a's lanes, then all of b's
+//   permute(v, lanes(p))      lane i of the result is lane p[i] of v
+//   transpose_squares(rows)   the first step of transpose()
+// This file adds what is the same for all of them.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include "dwconv/core/config.hpp"
+#include "dwconv/core/params.hpp"
+
+#if defined(DWCONV_SCALAR)
+#include "dwconv/simd/scalar.hpp"
+#elif defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
+#include "dwconv/simd/avx512.hpp"
+#elif defined(__AVX2__) && defined(__FMA__)
+#include "dwconv/simd/avx2.hpp"
+#elif defined(__SSE2__)
+#include "dwconv/simd/sse2.hpp"
+#elif defined(__aarch64__) && defined(__ARM_NEON)
+#include "dwconv/simd/neon.hpp"
+#else
+#include "dwconv/simd/scalar.hpp"
+#endif
+
+namespace dwconv::detail {
+inline namespace DWCONV_TARGET {
+namespace simd {
+
+#ifndef DWCONV_SIMD_HAS_MASKS
+/// Copies fewer than kLanes elements in power-of-two pieces, which is quicker than calling memcpy.
+template <class T>
+DWCONV_INLINE void copy_few(T* target, const T* source, Index count) {
+  DWCONV_UNROLL
+  for (Index piece = kLanes / 2; piece > 0; piece /= 2) {
+    if ((count & piece) == 0) continue;
+    std::memcpy(target, source, static_cast<std::size_t>(piece) * sizeof(T));
+    target += piece;
+    source += piece;
+  }
+}
+
+/// Reads count < kLanes elements and nothing past them. The other lanes are zero.
+template <class T>
+Vec load_first(const T* source, Index count) {
+  T lanes[kLanes] = {};
+  copy_few(lanes, source, count);
+  return load(lanes);
+}
+
+/// Writes the first count < kLanes lanes and nothing past them.
+template <class T>
+DWCONV_INLINE void store_first(T* target, Vec value, Index count) {
+  T lanes[kLanes];
+  store(lanes, value);
+  copy_few(target, lanes, count);
+}
+#endif
+
+template <class T>
+DWCONV_INLINE Vec load_up_to(const T* source, Index count) {
+  return count >= kLanes ? load(source) : load_first(source, count);
+}
+
+template <class T>
+DWCONV_INLINE void store_up_to(T* target, Vec value, Index count) {
+  count >= kLanes ? store(target, value) : store_first(target, value, count);
+}
+
+DWCONV_INLINE void transpose(Vec (&rows)[kLanes]) {
+  transpose_squares(rows);
+  DWCONV_UNROLL
+  for (int i = 0; i + 3 < kLanes; i += 4) {
+    const Vec a = evens(rows[i], rows[i + 1]);
+    const Vec b = evens(rows[i + 2], rows[i + 3]);
+    const Vec c = odds(rows[i], rows[i + 1]);
+    const Vec d = odds(rows[i + 2], rows[i + 3]);
+    rows[i] = evens(a, b);
+    rows[i + 1] = evens(c, d);
+    rows[i + 2] = odds(a, b);
+    rows[i + 3] = odds(c, d);
+  }
+}
+
+/// The permutation in which lane i takes lane source_of(i).
+template <class Function>
+DWCONV_INLINE Lanes lanes_from(Function source_of) {
+  int sources[kLanes];
+  for (int i = 0; i < kLanes; ++i) sources[i] = static_cast<int>(source_of(i));
+  return lanes(sources);
+}
+
+/// The same steps as reference::activate, on a tile of sums, with one branch for them all.
+template <std::size_t Count>
+DWCONV_INLINE void activate(Vec (&sums)[Count], const Activation& activation) {
+  if (activation.kind == Activation::Kind::clamp) {
+    const Vec low(activation.low);
+    const Vec high(activation.high);
+    DWCONV_UNROLL
+    for (std::size_t i = 0; i < Count; ++i) sums[i] = clamp(sums[i], low, high);
+  } else if (activation.kind == Activation::Kind::hard_swish) {
+    DWCONV_UNROLL
+    for (std::size_t i = 0; i < Count; ++i) {
+      sums[i] = sums[i] * (clamp(sums[i] + Vec(3.0F), Vec(0.0F), Vec(6.0F)) * Vec(1.0F / 6.0F));
+    }
+  }
+}
+
+}  // namespace simd
+
+using simd::kLanes;
+using simd::Vec;
+
+}  // namespace DWCONV_TARGET
+}  // namespace dwconv::detail
