@@ -1,0 +1,38 @@
+dwconv_require(benchmark)
+find_package(OpenMP REQUIRED)
+
+option(DWCONV_BENCH_ONEDNN "Time oneDNN too, if it can be had" ON)
+if(DWCONV_BENCH_ONEDNN)
+  find_package(dnnl 3 CONFIG QUIET)
+  if(NOT dnnl_FOUND AND DWCONV_CONDA)
+    dwconv_conda_install(dnnl "onednn=3.*=omp_*")
+  endif()
+endif()
+
+add_executable(dwconv_bench main.cpp measure.cpp onednn.cpp summary.cpp)
+target_link_libraries(dwconv_bench PRIVATE dwconv::dwconv dwconv_support benchmark::benchmark OpenMP::OpenMP_CXX)
+if(DWCONV_BENCH_ONEDNN AND TARGET DNNL::dnnl)
+  dwconv_use_own_runtime(dnnl DNNL::dnnl)
+  target_link_libraries(dwconv_bench PRIVATE DNNL::dnnl)
+  target_compile_definitions(dwconv_bench PRIVATE DWCONV_BENCH_ONEDNN)
+endif()
+
+# One source file for each element type, so that they compile side by side.
+foreach(element float half bfloat16)
+  add_library(bench_${element} OBJECT forms.cpp)
+  target_link_libraries(bench_${element} PRIVATE dwconv::dwconv dwconv_support OpenMP::OpenMP_CXX)
+  target_compile_definitions(bench_${element} PRIVATE DWCONV_ELEMENT=${element})
+  target_link_libraries(dwconv_bench PRIVATE bench_${element})
+endforeach()
+
+option(DWCONV_BENCH_DISPATCH "Let --forms time dwconv::dispatch too" OFF)
+if(DWCONV_BENCH_DISPATCH)
+  add_library(bench_dispatch OBJECT dispatched.cpp)
+  target_link_libraries(bench_dispatch PRIVATE dwconv::dispatch dwconv_support OpenMP::OpenMP_CXX)
+  target_compile_options(bench_dispatch PRIVATE ${dwconv_flags_baseline})
+  target_link_libraries(dwconv_bench PRIVATE bench_dispatch $<LINK_ONLY:dwconv::dispatch>)
+  target_compile_definitions(dwconv_bench PRIVATE DWCONV_BENCH_DISPATCH)
+endif()
+
+add_custom_target(run_bench COMMAND dwconv_bench USES_TERMINAL)
+add_test(NAME benchmark_runs COMMAND dwconv_bench --layer=2,19,9,11,1,3,3,1,1,1,1,1,1,1,1 --forms)

@@ -1,0 +1,14 @@
+#include "forms.hpp"
+
+namespace bench {
+
+template <class T>
+Contender dispatched_form(const Operands<T>& operands, int threads) {
+  return {"dispatch", prepared_call(operands, dwconv::Activation::none(), threads)};
+}
+
+template Contender dispatched_form(const Operands<float>&, int);
+template Contender dispatched_form(const Operands<dwconv::half>&, int);
+template Contender dispatched_form(const Operands<dwconv::bfloat16>&, int);
+
+}  // namespace bench
