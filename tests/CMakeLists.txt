@@ -1,13 +1,50 @@
-dwconv_require(Catch2)
+dwconv_require(Eigen3)
+find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
 
-add_executable(dwconv_tests api_test.cpp checks_test.cpp dtypes_test.cpp golden_test.cpp kernels_test.cpp reference_test.cpp)
-target_link_libraries(dwconv_tests PRIVATE dwconv::dispatch dwconv_support Catch2::Catch2WithMain)
-dwconv_add_kernels(dwconv_tests scalar float half bfloat16)
-
-add_executable(dwconv_header_only_tests header_only_test.cpp)
-target_link_libraries(dwconv_header_only_tests PRIVATE dwconv::dwconv dwconv_support Catch2::Catch2WithMain)
-
+option(DWCONV_CATCH2_SINGLE_HEADER "Use an installed Catch2 2, which needs no library for the target" OFF)
+add_library(test_main INTERFACE)
+target_link_libraries(test_main INTERFACE dwconv_support)
+if(DWCONV_CATCH2_SINGLE_HEADER)
+  find_package(Catch2 2.13 CONFIG REQUIRED)
+  file(CONFIGURE OUTPUT catch_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  add_library(catch_main STATIC ${CMAKE_CURRENT_BINARY_DIR}/catch_main.cpp)
+  target_compile_options(catch_main PRIVATE -O0)
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+  target_link_libraries(test_main INTERFACE catch_main)
+  target_compile_definitions(test_main INTERFACE DWCONV_CATCH2_SINGLE_HEADER)
+else()
+  dwconv_require(Catch2)
+  target_link_libraries(test_main INTERFACE Catch2::Catch2WithMain)
+endif()
 list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR} ${Catch2_SOURCE_DIR}/extras)
 include(Catch)
-catch_discover_tests(dwconv_tests)
-catch_discover_tests(dwconv_header_only_tests)
+
+function(dwconv_add_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 the "" "" "SOURCES;LINK")
+  add_executable(${name} ${the_SOURCES})
+  target_link_libraries(${name} PRIVATE ${the_LINK} test_main)
+  catch_discover_tests(${name})
+endfunction()
+
+# Through dwconv::dispatch, one program reaches every instruction set, and the kernels are compiled once.
+dwconv_add_tests(
+  dwconv_tests
+  SOURCES api_test.cpp checks_test.cpp dtypes_test.cpp eigen_test.cpp golden_test.cpp kernels_test.cpp reference_test.cpp
+  LINK dwconv::dispatch Eigen3::Eigen)
+dwconv_add_kernels(dwconv_tests scalar float half bfloat16)
+dwconv_add_tests(dwconv_threads_tests SOURCES threads_test.cpp LINK dwconv::dispatch Eigen3::Eigen OpenMP::OpenMP_CXX Threads::Threads)
+dwconv_add_tests(dwconv_resources_tests SOURCES resources_test.cpp LINK dwconv::dispatch Threads::Threads)
+dwconv_add_tests(dwconv_header_only_tests SOURCES header_only_test.cpp LINK dwconv::dwconv)
+
+# Each header compiles alone. vec.hpp chooses among the files of the instruction sets, which need flags.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
+list(FILTER headers EXCLUDE REGEX "simd/(avx|neon|sse)")
+add_library(each_header OBJECT)
+target_link_libraries(each_header PRIVATE dwconv::dwconv Eigen3::Eigen OpenMP::OpenMP_CXX)
+foreach(header ${headers})
+  file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
+  target_sources(each_header PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
+endforeach()
+
+include(portability.cmake)

@@ -1,13 +1,12 @@
 // Each entry point, as a user calls it.
 #include <sys/mman.h>
 
-#include <catch2/catch_template_test_macros.hpp>
-#include <catch2/catch_test_macros.hpp>
 #include <cstddef>
 #include <limits>
 #include <vector>
 
 #include "dwconv/dwconv.hpp"
+#include "support/catch.hpp"
 #include "support/trial.hpp"
 
 using dwconv::bfloat16;

@@ -1,11 +1,10 @@
 // The scalar conversions, which the reference relies on, against the definitions of the two formats.
-#include <catch2/catch_template_test_macros.hpp>
-#include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
 
 #include "dwconv/core/dtypes.hpp"
+#include "support/catch.hpp"
 
 TEMPLATE_TEST_CASE("16-bit types widen exactly and round to nearest even", "[dtypes]", dwconv::half,
                    dwconv::bfloat16) {

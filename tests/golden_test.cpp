@@ -1,5 +1,4 @@
 // The reference and the specified form against PyTorch's conv2d, by the rule in docs/numerics.md.
-#include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <cstdio>
 #include <fstream>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "dwconv/dwconv.hpp"
+#include "support/catch.hpp"
 #include "support/trial.hpp"
 
 namespace {

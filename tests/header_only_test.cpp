@@ -1,9 +1,8 @@
 // Built without dwconv::dispatch, so that the kernels are compiled here, for one size at a time.
-#include <catch2/catch_template_test_macros.hpp>
-#include <catch2/catch_test_macros.hpp>
 #include <vector>
 
 #include "dwconv/dwconv.hpp"
+#include "support/catch.hpp"
 #include "support/trial.hpp"
 
 TEMPLATE_TEST_CASE_SIG("a call compiled for one kernel size", "[api]", ((int Kh, int Kw), Kh, Kw), (3, 3),

@@ -1,6 +1,4 @@
 // Every kernel in the list, on every instruction set that this processor has, against the reference.
-#include <catch2/catch_template_test_macros.hpp>
-#include <catch2/catch_test_macros.hpp>
 #include <cstdlib>
 #include <limits>
 #include <map>
@@ -9,6 +7,7 @@
 
 #include "dwconv/depthwise.hpp"
 #include "dwconv/dispatch/isa.hpp"
+#include "support/catch.hpp"
 #include "support/trial.hpp"
 
 namespace {
@@ -181,7 +180,7 @@ TEMPLATE_TEST_CASE("kernels equal the reference on extreme values", "[kernels]",
   }
 }
 
-TEMPLATE_TEST_CASE("kernels round and fuse exactly", "[kernels]", float, half, bfloat16) {
+TEMPLATE_TEST_CASE("kernels round and fuse exactly", "[kernels][exact]", float, half, bfloat16) {
   // A 1x1 kernel on random bits: every exponent, subnormals, overflow, and in the 16-bit types many ties.
   AllKernels<TestType> kernels;
   support::Random random = seeded(14);
@@ -194,7 +193,7 @@ TEMPLATE_TEST_CASE("kernels round and fuse exactly", "[kernels]", float, half, b
   kernels.check(trial);
 }
 
-TEST_CASE("a multiply-add is rounded once where rounding through double would differ", "[kernels]") {
+TEST_CASE("a multiply-add is rounded once where rounding through double would differ", "[kernels][exact]") {
   // The product is 2^-24 - 2^-70, and the bias is odd. In double the sum is a tie, which then rounds up.
   AllKernels<float> kernels;
   support::Random random(1);

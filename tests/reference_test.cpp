@@ -1,10 +1,10 @@
 // The reference against cases worked out on paper. It is included alone: it must need no xsimd.
-#include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <limits>
 #include <vector>
 
 #include "dwconv/reference/depthwise.hpp"
+#include "support/catch.hpp"
 #include "support/trial.hpp"
 
 #ifdef XSIMD_VERSION_MAJOR

@@ -172,6 +172,9 @@ class DepthwiseConv2d {
   }
 
  private:
+  friend class Result<DepthwiseConv2d>;
+  DepthwiseConv2d() = default;
+
   DepthwiseConv2d(const TensorView<const T>& weight, Span<const T> bias, const Params& params, Layout layout,
                   void* storage)
       : backend_(&detail::depthwise_backend<T>()),
@@ -183,11 +186,11 @@ class DepthwiseConv2d {
     backend_->pack(detail::unpacked_filter(weight, bias), packed_.data());
   }
 
-  const detail::DepthwiseBackend<T>* backend_;
+  const detail::DepthwiseBackend<T>* backend_ = nullptr;
   Span<float> packed_;
-  Shape filter_;
+  Shape filter_{};
   Params params_;
-  Layout layout_;
+  Layout layout_{};
   detail::Allocation owned_;
 };
 

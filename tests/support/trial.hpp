@@ -39,7 +39,7 @@ template <class T>
 class Trial {
  public:
   Trial(const Layer& layer, dwconv::Layout layout, Random& random)
-      : Trial(layer, random_placement(random, layout), random_placement(random, layout), random) {}
+      : Trial{layer, random_placement(random, layout), random_placement(random, layout), random} {}
 
   Trial(const Layer& layer, const Placement& x, const Placement& y, Random& random)
       : Trial(layer, x, y,
@@ -102,6 +102,7 @@ class Trial {
   std::vector<T> expected_;
 };
 
+/// Random draws are made inside braces, where, unlike in a call, every compiler makes them in the same order.
 /// From the specified range, each axis on its own, and small enough for the reference. Half are common kinds.
 inline Layer random_layer(Random& random, Index most_multiply_adds) {
   for (;;) {
@@ -120,14 +121,15 @@ inline Layer random_layer(Random& random, Index most_multiply_adds) {
       layer.kernel = {size, size};
       stride = {step, step};
       dilation = {spread, spread};
-      padding = dwconv::Padding::sides(random.one_in(5) ? 0 : pad, random.one_in(5) ? 0 : pad, pad, pad);
+      padding = {dwconv::Padding::Mode::sides, random.one_in(5) ? 0 : pad, random.one_in(5) ? 0 : pad, pad,
+                 pad};
     } else {
       layer.kernel = {random.between(1, 16), random.between(1, 16)};
       if (random.one_in(2)) layer.kernel = {random.between(1, 7), random.between(1, 7)};
       stride = {sometimes(4), sometimes(4)};
       dilation = {sometimes(16), sometimes(16)};
-      padding = dwconv::Padding::sides(random.between(0, 8), random.between(0, 8), random.between(0, 8),
-                                       random.between(0, 8));
+      padding = {dwconv::Padding::Mode::sides, random.between(0, 8), random.between(0, 8),
+                 random.between(0, 8), random.between(0, 8)};
     }
     if (random.one_in(8)) padding = random.pick({dwconv::Padding::same(), dwconv::Padding::same_lower()});
     if (!layer.valid()) continue;

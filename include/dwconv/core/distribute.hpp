@@ -16,10 +16,10 @@ inline namespace DWCONV_TARGET {
 constexpr Index kLeastCostOfPart = 30000;
 
 template <class Executor, class = void>
-constexpr bool kKnowsConcurrency = false;
+inline constexpr bool kKnowsConcurrency = false;
 template <class Executor>
-constexpr bool kKnowsConcurrency<Executor, std::void_t<decltype(std::declval<Executor&>().concurrency())>> =
-    true;
+inline constexpr bool
+    kKnowsConcurrency<Executor, std::void_t<decltype(std::declval<Executor&>().concurrency())>> = true;
 
 template <class Executor>
 Index part_count(Executor& executor, Index cost) {

@@ -88,7 +88,9 @@ template <>
 struct StorageOf<Eigen::half> : Identity<half> {};
 template <>
 struct StorageOf<Eigen::bfloat16> : Identity<bfloat16> {};
+// g++ 12 defines the limits on Arm too, but has the type in C++ only on x86.
 #if defined(__FLT16_MAX__) && (defined(__clang__) || __GNUC__ >= 13 || defined(__SSE2__))
+#define DWCONV_HAS_FLOAT16
 template <>
 struct StorageOf<_Float16> : Identity<half> {};
 #endif

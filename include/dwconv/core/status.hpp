@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -80,15 +79,29 @@ class [[nodiscard]] Result {
  public:
   DWCONV_INLINE Result(T value) : value_(std::move(value)) {}
   DWCONV_INLINE Result(const Status& failure) : status_(failure) {}
+  DWCONV_INLINE Result(Result&&) noexcept = default;
+  DWCONV_INLINE Result& operator=(Result&&) noexcept = default;
+  DWCONV_INLINE ~Result() = default;
+  DWCONV_INLINE Result(const Result&) = default;
+  DWCONV_INLINE Result& operator=(const Result&) = default;
 
-  [[nodiscard]] DWCONV_INLINE bool ok() const { return value_.has_value(); }
+  [[nodiscard]] DWCONV_INLINE bool ok() const { return status_.ok(); }
   DWCONV_INLINE explicit operator bool() const { return ok(); }
   DWCONV_INLINE Status status() const { return status_; }
 
   /// On a failed result these throw std::invalid_argument, or abort where exceptions are off.
-  DWCONV_INLINE T& value() & { return require(), *value_; }
-  [[nodiscard]] DWCONV_INLINE const T& value() const& { return require(), *value_; }
-  DWCONV_INLINE T value() && { return require(), std::move(*value_); }
+  DWCONV_INLINE T& value() & {
+    require();
+    return value_;
+  }
+  [[nodiscard]] DWCONV_INLINE const T& value() const& {
+    require();
+    return value_;
+  }
+  DWCONV_INLINE T value() && {
+    require();
+    return std::move(value_);
+  }
 
   DWCONV_INLINE T& operator*() & { return value(); }
   DWCONV_INLINE const T& operator*() const& { return value(); }
@@ -106,7 +119,7 @@ class [[nodiscard]] Result {
 #endif
   }
 
-  std::optional<T> value_;
+  T value_{};  // not std::optional, whose members would be shared between targets
   Status status_;
 };
 

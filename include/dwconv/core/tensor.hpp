@@ -46,6 +46,11 @@ class Tensor {
   DWCONV_INLINE Tensor(detail::Allocation memory, const Shape& shape, Layout layout)
       : memory_(std::move(memory)), view_(dense(static_cast<T*>(memory_.get()), shape, layout)) {}
 
+  DWCONV_INLINE Tensor() = default;
+  DWCONV_INLINE Tensor(Tensor&&) noexcept = default;
+  DWCONV_INLINE Tensor& operator=(Tensor&&) noexcept = default;
+  DWCONV_INLINE ~Tensor() = default;
+
   [[nodiscard]] DWCONV_INLINE TensorView<T> view() { return view_; }
   [[nodiscard]] DWCONV_INLINE TensorView<const T> view() const { return view_; }
   DWCONV_INLINE operator TensorView<const T>() const { return view_; }

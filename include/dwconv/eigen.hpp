@@ -1,0 +1,6 @@
+// All of dwconv, with what needs Eigen: views of its tensors and an executor on its thread pool.
+#pragma once
+
+#include "dwconv/dwconv.hpp"
+#include "dwconv/eigen/tensor_view.hpp"
+#include "dwconv/eigen/thread_pool.hpp"
