@@ -16,20 +16,25 @@ using TiledWidths =
     std::conditional_t<simd::kCompact, SizeList<3, 5, 7>,
                        std::conditional_t<Stride == 1, SizeList<1, 3, 4, 5, 7>, SizeList<2, 3, 5, 7>>>;
 
-/// The widest tile whose sums fit in registers beside its weights and an input.
-template <int Kw>
-constexpr int kWideTile = simd::kCompact           ? 7
-                          : simd::kRegisters >= 32 ? 14
-                          : Kw > 5                 ? 8
-                                                   : 10;
+/// The widest tile whose sums fit in registers beside a row of weights and an input.
+template <class T>
+constexpr int wide_tile(int kernel, int stride) {
+  if (simd::kCompact || kIsRepeated<T>) return 7;
+  if (stride == 2 && kernel != kAny && kernel <= 3) return 7;  // these wait on memory
+  if (simd::kRegisters >= 32) return 14;
+  return kernel > 5 ? 8 : 10;
+}
+
+/// It divides the widths of the usual networks.
 constexpr int kNarrowTile = 7;
-/// The width of a tile of two rows, which share most of their inputs. Zero where the registers do not hold
-/// one.
-template <int K, int Stride>
-constexpr int kTallTile = K < 3 || Stride != 1 || simd::kCompact ? 0
-                          : simd::kRegisters >= 32               ? 7
-                          : K == 3                               ? 4
-                                                                 : 0;
+
+/// The width of a tile of two rows, which share most of their inputs. Zero where there is none.
+template <class T>
+constexpr int tall_tile(int kernel, int stride) {
+  if (kernel < 3 || stride != 1 || simd::kCompact || kIsRepeated<T>) return 0;
+  if (simd::kRegisters >= 32) return kernel == 4 ? 0 : 7;
+  return kernel == 3 ? 4 : 0;
+}
 
 /// Calls function(run) for runs that cover the rows, in tiles that are `height` rows tall.
 template <class Function>
@@ -52,55 +57,63 @@ DWCONV_INLINE bool is_regular(const Axis& axis) {
   return axis.pad <= half && axis.span(axis.out) - axis.pad <= axis.in + half;
 }
 
-/// Covers some columns with wide tiles, then narrow ones, then what is left. Narrow ones stand in for the
-/// last wide ones where that takes no more tiles, so as not to leave one too thin to keep the multipliers
-/// busy.
+/// How many columns go to whole wide tiles, and how many to whole narrow ones after them.
+struct Tiling {
+  Index wide, narrow;
+};
+
+/// Narrow tiles stand in for the last wide ones where that takes no more tiles, so as not to leave one that
+/// is too thin to keep the multipliers busy.
+template <Index Wide>
+DWCONV_INLINE Tiling tiling_of(Index width) {
+  const Index tiles = ceil_div(width, Wide);
+  const Index narrow = min(tiles, (tiles * Wide - width) / max(Wide - kNarrowTile, 1));
+  const Index wide = min(tiles - narrow, max(width - narrow * kNarrowTile, 0) / Wide);
+  return {wide * Wide, min(narrow, (width - wide * Wide) / kNarrowTile) * kNarrowTile};
+}
+
+/// Covers some columns with tiles of one row.
 template <int Kw, int Stride, class T>
-void run_flat_strips(const ChannelJob<T>& job, Range rows, Range cols, bool regular) {
-  constexpr int kWide = kWideTile<Kw>;
-  constexpr int kKh = Kw == 3 ? 3 : kAny;
-  constexpr bool kLong = Kw == kAny;
-  const Index tiles = ceil_div(cols.size(), kWide);
-  Index narrow = min(tiles, (tiles * kWide - cols.size()) / max(kWide - kNarrowTile, 1));
-  if (kWide == 2 * kNarrowTile) narrow = cols.size() % kWide == kNarrowTile || (kLong && narrow > 0) ? 1 : 0;
-  const bool usable = kLong || (regular && (kKh == kAny || (job.rows.kernel == kKh && is_regular(job.rows))));
-  const Index wide_end =
-      usable ? cols.begin + min(tiles - narrow, max(cols.size() - narrow * kNarrowTile, 0) / kWide) * kWide
-             : cols.begin;
-  const Index narrow_end =
-      usable ? wide_end + min(narrow, (cols.end - wide_end) / kNarrowTile) * kNarrowTile : cols.begin;
+void run_flat_strips(const ChannelJob<T>& job, Range rows, Range cols) {
+  constexpr int kWide = wide_tile<T>(Kw, Stride);
+  constexpr int kKh = Kw == 3 && !simd::kCompact ? 3 : kAny;
+  constexpr bool kRagged = Kw == kAny || simd::kCompact;  // such tiles gain little from being regular
+  const bool regular =
+      is_regular(job.cols) && (kKh == kAny || (job.rows.kernel == kKh && is_regular(job.rows)));
+  const Tiling tiling = kRagged || regular ? tiling_of<kWide>(cols.size()) : Tiling{0, 0};
+  const Range wide{cols.begin, cols.begin + tiling.wide};
+  const Range narrow{wide.end, wide.end + tiling.narrow};
+  const Range rest{narrow.end, cols.end};
   for_each_run(job.rows, rows, 1, [&](const RowRun& run) {
-    if (wide_end > cols.begin) run_strip<kKh, Kw, Stride, 1, kWide, kLong>(job, run, {cols.begin, wide_end});
-    if (narrow_end > wide_end)
-      run_strip<kKh, Kw, Stride, 1, kNarrowTile, kLong>(job, run, {wide_end, narrow_end});
-    if (cols.end == narrow_end) return;
-    if (kLong && cols.end - narrow_end <= kNarrowTile)
-      return run_strip < kAny, Kw, Stride, 1, kLong ? kNarrowTile : kWide,
-             true > (job, run, {narrow_end, cols.end});
-    run_strip<kAny, Kw, Stride, 1, kWide, true>(job, run, {narrow_end, cols.end});
+    if (wide.size() > 0) run_strip<kKh, Kw, Stride, 1, kWide, kRagged>(job, run, wide);
+    if (narrow.size() > 0) run_strip<kKh, Kw, Stride, 1, kNarrowTile, kRagged>(job, run, narrow);
+    if (rest.size() > kNarrowTile) {
+      run_strip<kAny, Kw, Stride, 1, kWide, true>(job, run, rest);
+    } else if (rest.size() > 0) {
+      run_strip<kAny, Kw, Stride, 1, kNarrowTile, true>(job, run, rest);
+    }
   });
 }
 
 template <int Kw, int Stride, class T>
 void run_strips(const ChannelJob<T>& job, Range rows) {
   const Index width = job.cols.out;
-  const bool regular = is_regular(job.cols);
-  if constexpr (constexpr int kTall = kTallTile<Kw, Stride>; kTall > 0) {
+  if constexpr (constexpr int kTall = tall_tile<T>(Kw, Stride); kTall > 0) {
     // Flat tiles take the columns that are left, so leave them none or a useful number.
     Index tall_end = width - width % kTall;
     if (kTall < kNarrowTile && tall_end < width) tall_end -= width % kTall == 3 ? kTall : 2 * kTall;
     const Axis& down = job.rows;
-    if (rows.size() >= 2 && tall_end > 0 && regular && down.kernel == Kw && down.stride == 1 &&
+    if (rows.size() >= 2 && tall_end > 0 && is_regular(job.cols) && down.kernel == Kw && down.stride == 1 &&
         down.dilation == 1 && is_regular(down)) {
       const Range pairs{rows.begin, rows.end - rows.size() % 2};
       for_each_run(down, pairs, 2, [&](const RowRun& run) {
         run_strip<Kw, Kw, 1, 2, kTall, false>(job, run, {0, tall_end});
       });
-      if (tall_end < width) run_flat_strips<Kw, Stride>(job, pairs, {tall_end, width}, regular);
+      if (tall_end < width) run_flat_strips<Kw, Stride>(job, pairs, {tall_end, width});
       rows.begin = pairs.end;
     }
   }
-  if (rows.size() > 0) run_flat_strips<Kw, Stride>(job, rows, {0, width}, regular);
+  if (rows.size() > 0) run_flat_strips<Kw, Stride>(job, rows, {0, width});
 }
 
 template <int OnlyKw, class T>

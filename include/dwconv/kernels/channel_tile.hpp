@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "dwconv/core/arithmetic.hpp"
 #include "dwconv/core/params.hpp"
@@ -12,6 +13,29 @@
 
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
+
+/// An element that is loaded into every lane.
+template <class T>
+struct Repeated {
+  T value;
+};
+
+template <class T>
+struct Unrepeated : Identity<T> {};
+template <class T>
+struct Unrepeated<Repeated<T>> : Identity<T> {};
+template <class T>
+constexpr bool kIsRepeated = !std::is_same_v<T, typename Unrepeated<T>::Type>;
+
+template <class T>
+DWCONV_INLINE Vec load_input(const T* source) {
+  return simd::load(source);
+}
+
+template <class T>
+DWCONV_INLINE Vec load_input(const Repeated<T>* source) {
+  return simd::broadcast(reinterpret_cast<const T*>(source));
+}
 
 /// Tells which of the first 63 rows or columns of a window are not padding.
 class RealMask {
@@ -29,6 +53,7 @@ class RealMask {
     keep_in_loop(bits_);
     return (bits_ >> i & 1U) != 0;
   }
+  [[nodiscard]] DWCONV_INLINE bool none_after(int i) const { return bits_ >> i == 0; }
 
  private:
   DWCONV_INLINE static std::uint64_t below(Index bit) {
@@ -40,6 +65,23 @@ class RealMask {
 
 struct AllReal {
   DWCONV_INLINE bool operator()(int /*i*/) const { return true; }
+  DWCONV_INLINE static bool none_after(int /*i*/) { return false; }
+};
+
+/// Tells the same of columns a run-time stride apart, which must be asked about in order.
+class RealCounter {
+ public:
+  DWCONV_INLINE RealCounter(Range real, Index first, Index stride)
+      : at_(first - real.begin - stride), size_(real.size()), stride_(stride) {}
+
+  DWCONV_INLINE bool operator()(int /*i*/) {
+    keep_in_loop(at_ += stride_);
+    return static_cast<std::size_t>(at_) < static_cast<std::size_t>(size_);
+  }
+  [[nodiscard]] DWCONV_INLINE bool none_after(int /*i*/) const { return at_ >= 0; }
+
+ private:
+  Index at_, size_, stride_;
 };
 
 /// The sums of Rows x Width outputs, for one vector of channels. A tile that is not Ragged is of full width
@@ -62,6 +104,7 @@ class ChannelTile {
     for (int row = 0; row < Rows - 1 + Kh; ++row) {
       if (is_real(row, Rows - 1 + Kh, Kh, real_rows)) add_row<Kw, Stride, Kh>(taps, x, step, real_cols, row);
       x.walk(row_step);
+      if (Rows > 1) keep_in_loop(taps);  // or weights that two rows share are spilled, not loaded again
     }
   }
 
@@ -71,23 +114,33 @@ class ChannelTile {
   DWCONV_INLINE void add_row(const float* taps, Cursor<const T> x, const Step<T>& step, IsReal&& real_cols,
                              int row = 0) {
     constexpr int kInputs = (Width - 1) * Stride + Kw;
+    constexpr bool kShared = Kw > Stride;  // an input that is used once can stay in memory
     const auto meets = [row](int sum_row) { return row >= sum_row && row - sum_row < Kh; };
     Vec weights[std::size_t{Rows} * Kw];
     DWCONV_UNROLL
     for (int i = 0; i < Rows * Kw; ++i) {
-      weights[i] =
-          meets(i / Kw) ? simd::load(taps + Index{(row - i / Kw) * Kw + i % Kw} * kLanes) : Vec(0.0F);
+      weights[i] = meets(i / Kw) ? simd::pin(simd::load(taps + Index{(row - i / Kw) * Kw + i % Kw} * kLanes))
+                                 : Vec(0.0F);
     }
     DWCONV_UNROLL
     for (int col = 0; col < kInputs; ++col) {
       const T* const pixel = step.visit(x, col);
-      if (col % Stride >= Kw || !is_real(col, kInputs, Kw, real_cols)) continue;
-      const Vec input = simd::load(pixel);
+      if (col % Stride >= Kw) continue;
+      if (!is_real(col, kInputs, Kw, real_cols)) {
+        if (Ragged && real_cols.none_after(col)) break;
+        continue;
+      }
+      const Vec input = kShared && !Ragged ? simd::pin(load_input(pixel)) : load_input(pixel);
       DWCONV_UNROLL
       for (int i = Rows * Kw - 1; i >= 0; --i) {
         const int start = col - i % Kw;  // of the window that has this input under tap i
         if (!meets(i / Kw) || start < 0 || start % Stride != 0 || start / Stride >= Width) continue;
-        simd::accumulate(sums_[i / Kw * Width + start / Stride], input, weights[i]);
+        Vec& sum = sums_[i / Kw * Width + start / Stride];
+        if constexpr (Ragged && kShared) {
+          simd::accumulate(sum, input, weights[i]);
+        } else {
+          sum = simd::fma(input, weights[i], sum);
+        }
       }
     }
   }

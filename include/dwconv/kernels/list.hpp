@@ -3,8 +3,9 @@
 
 #include "dwconv/core/depthwise_problem.hpp"
 #include "dwconv/kernels/direct.hpp"
+#include "dwconv/kernels/few_channels.hpp"
+#include "dwconv/kernels/pixelwise.hpp"
 #include "dwconv/kernels/planar.hpp"
-#include "dwconv/kernels/scale.hpp"
 #include "dwconv/kernels/staged.hpp"
 
 namespace dwconv::detail {
@@ -24,10 +25,10 @@ void with_arena(const Problem<T>& problem, const Filter<T>& filter) {
 /// A kernel width other than kAny leaves out the code that only other widths need.
 template <class T, int Kw>
 constexpr DepthwiseKernel<T> kDepthwiseKernels[] = {
-    {"scale", scale_accepts<T>, scale_suits<T>, with_arena<T, run_scale<T>>},
+    {"pixelwise", pixelwise_accepts<T>, pixelwise_suits<T>, with_arena<T, run_pixelwise<T>>},
     {"direct", direct_accepts<T>, direct_suits<T>, with_arena<T, run_direct<T, Kw>>},
     {"planar", planar_accepts<T>, planar_suits<T>, with_arena<T, run_planar<T, Kw>>},
-    {"overrun", overrun_accepts<T>, always<T>, with_arena<T, run_overrun<T, Kw>>},
+    {"few channels", few_channels_accepts<T>, few_channels_suits<T>, with_arena<T, run_few_channels<T, Kw>>},
     {"staged", always<T>, always<T>, with_arena<T, run_staged<T, Kw>>},
 };
 

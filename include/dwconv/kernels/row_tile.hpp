@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 #include "dwconv/core/arithmetic.hpp"
 #include "dwconv/core/geometry.hpp"
@@ -30,18 +31,17 @@ struct ColumnInput {
   }
 };
 
-template <class T>
+template <class T, bool Activated>
 struct ColumnOutput {
   Cursor<T> at;
   Index row_step, width;
   Index prefetch_ahead;
   const Activation& activation;
-  bool activated;
 
   template <int Stride, bool AtEdge>
   DWCONV_INLINE void put(Vec sum) {
     Vec result[] = {Stride == 2 ? simd::in_order(sum) : sum};
-    if (__builtin_expect(activated, 0)) simd::activate(result, activation);
+    if (Activated) simd::activate(result, activation);
     simd::store_up_to(at.get(), result[0], AtEdge ? width : kLanes);
     (at + prefetch_ahead).prefetch();
     at.walk(row_step);
@@ -78,6 +78,8 @@ template <int K, int Stride>
 class SlidingKernel {
  public:
   static constexpr int kStride = Stride;
+  static constexpr bool kSparesMasks =
+      K <= 5 && !simd::kCompact;  ///< it has a second copy, for inner vectors
   static constexpr int kUnderWay = (K + Stride - 1) / Stride;
 
   DWCONV_INLINE SlidingKernel(const PlaneWeights& weights, const Axis& /*rows*/, const Axis& cols)
@@ -88,8 +90,8 @@ class SlidingKernel {
   }
 
   /// Needs at least kUnderWay - 1 rows.
-  template <bool AtEdge, class T>
-  DWCONV_INLINE void run(ColumnInput<T> x, ColumnOutput<T> y, Index rows) const {
+  template <bool AtEdge, class T, class Output>
+  DWCONV_INLINE void run(ColumnInput<T> x, Output y, Index rows) const {
     constexpr int kOldest = kUnderWay - 1;
     Vec sums[std::size_t{kUnderWay}];
     DWCONV_UNROLL
@@ -115,8 +117,8 @@ class SlidingKernel {
 
  private:
   /// Takes Stride input rows. The sum of age a has had a * Stride kernel rows so far.
-  template <bool AtEdge, bool Tested = true, class T>
-  DWCONV_INLINE void step(Vec* sums, int youngest, int oldest, ColumnInput<T>& x, ColumnOutput<T>& y) const {
+  template <bool AtEdge, bool Tested = true, class T, class Output>
+  DWCONV_INLINE void step(Vec* sums, int youngest, int oldest, ColumnInput<T>& x, Output& y) const {
     DWCONV_UNROLL
     for (int s = 0; s < Stride; ++s) {
       if (youngest * Stride + s < K && (!Tested || x.is_real())) {
@@ -139,8 +141,13 @@ class SlidingKernel {
       Tested ? x.skip(1) : x.at.walk(x.row_step);
     }
     if (oldest == kUnderWay - 1) y.template put<Stride, AtEdge>(sums[oldest]);
-    DWCONV_UNROLL
-    for (int age = kUnderWay - 1; age > 0; --age) sums[age] = sums[age - 1];
+    grow_older(sums, std::make_index_sequence<kUnderWay - 1>{});
+  }
+
+  /// As a loop, clang would turn this into a memmove, and leave the sums in memory.
+  template <std::size_t... Younger>
+  DWCONV_INLINE void grow_older(Vec* sums, std::index_sequence<Younger...> /*ages*/) const {
+    ((sums[kUnderWay - 1 - Younger] = sums[kUnderWay - 2 - Younger]), ...);
     sums[0] = bias_;
   }
 
@@ -154,12 +161,13 @@ template <int Stride>
 class TapwiseKernel {
  public:
   static constexpr int kStride = Stride;
+  static constexpr bool kSparesMasks = false;
 
   DWCONV_INLINE TapwiseKernel(const PlaneWeights& weights, const Axis& rows, const Axis& cols)
       : weights_(weights), rows_(rows), cols_(cols) {}
 
-  template <bool AtEdge, class T>
-  DWCONV_INLINE void run(ColumnInput<T> x, ColumnOutput<T> y, Index rows) const {
+  template <bool AtEdge, class T, class Output>
+  DWCONV_INLINE void run(ColumnInput<T> x, Output y, Index rows) const {
     constexpr Index kTile = 8;
     for (; rows >= kTile; rows -= kTile) tile<kTile, AtEdge>(x, y);
     for (; rows >= 3; rows -= 3) tile<3, AtEdge>(x, y);
@@ -167,8 +175,8 @@ class TapwiseKernel {
   }
 
  private:
-  template <std::size_t Rows, bool AtEdge, class T>
-  DWCONV_INLINE void tile(ColumnInput<T>& x, ColumnOutput<T>& y) const {
+  template <std::size_t Rows, bool AtEdge, class T, class Output>
+  DWCONV_INLINE void tile(ColumnInput<T>& x, Output& y) const {
     Vec sums[Rows];
     DWCONV_UNROLL
     for (std::size_t t = 0; t < Rows; ++t) sums[t] = weights_.spread(weights_.packed.bias);

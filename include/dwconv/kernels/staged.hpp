@@ -42,9 +42,9 @@ DWCONV_INLINE Index staged_inputs(Axis axis, Index outputs, Index taps) {
 
 /// Shrinks whatever costs least to shrink until inputs, sums and weights fit: in the first-level cache if
 /// that comes cheap, and in the arena in any case.
-inline StagePlan plan_stage(const Axis& rows, const Axis& cols, Index vectors, bool interleaved,
+inline StagePlan plan_stage(const Axis& rows, const Axis& cols, Index vectors, Index least_vectors,
                             bool in_place) {
-  const Index cache = kArenaVectors / 2;
+  const Index cache = kArenaVectors * 2 / 3;
   StagePlan plan{min(vectors, 8), {rows.out, cols.out}, {rows.kernel, cols.kernel}};
   const auto size = [&] {
     const auto& [count, patch, taps] = plan;
@@ -55,8 +55,7 @@ inline StagePlan plan_stage(const Axis& rows, const Axis& cols, Index vectors, b
   const auto shrink = [&](Index& extent, Index least, Index room) {
     while (extent > least && size() > room) extent = max(extent - (extent + 3) / 4, least);
   };
-  // Interleaved channels are read by the cache line, so their block stays wide for longer.
-  shrink(plan.vectors, interleaved ? max(1, 32 / kLanes) : 1, cache);
+  shrink(plan.vectors, least_vectors, cache);
   const Index halo = max(0, rows.span(1) - rows.stride);
   if (halo <= 2 * rows.stride) shrink(plan.patch.h, 2 * max(1, ceil_div(halo, rows.stride)), cache);
   shrink(plan.patch.h, 4, kArenaVectors);
@@ -109,7 +108,9 @@ void run_staged(const Problem<T>& problem, const Filter<T>& filter, Arena& arena
   const Range vectors = vectors_of(problem.channels);
   const bool interleaved = problem.layout == Layout::nhwc && problem.channels.size() >= kLanes;
   const bool y_takes_sums = interleaved && std::is_same_v<T, float>;
-  const StagePlan plan = plan_stage(rows, cols, vectors.size(), interleaved, y_takes_sums);
+  // Interleaved channels are read by the cache line, so their block stays two lines wide if it can.
+  const Index least_vectors = interleaved ? 128 / (kLanes * Index{sizeof(T)}) : 1;
+  const StagePlan plan = plan_stage(rows, cols, vectors.size(), least_vectors, y_takes_sums);
   const bool chunked = plan.taps.h < rows.kernel || plan.taps.w < cols.kernel;
   float* const weights = arena.floats;
   float* const inputs = weights + plan.vectors * packed_vector_size(plan.taps.h * plan.taps.w);

@@ -33,35 +33,55 @@ DWCONV_INLINE Runs runs_of(const Strides& strides, Index rows, Index cols) {
   return {rows, cols, strides.h, strides.w};
 }
 
-/// Calls move(offset, count, is_whole) for each square of kLanes pixels. The last overlaps its neighbour.
-template <class Move>
-DWCONV_INLINE void for_each_square(Index length, Move move) {
-  if (length < kLanes) return move(0, length, std::false_type{});
+/// How many pixels of a run, each of fewer channels than lanes, have a whole vector of the run from their
+/// start. A load there takes lanes that are ignored; a store there writes lanes that are written again after
+/// it.
+DWCONV_INLINE Index overrunnable(const Runs& runs, Index channels) {
+  return runs.pixel_step == channels ? max(0, runs.length - (kLanes - 1) / channels) : 0;
+}
+
+/// Covers a run with squares of kLanes pixels; the last overlaps its neighbour. An odd number squared leaves
+/// one pixel over, which is cheaper moved alone.
+template <class Mover>
+DWCONV_INLINE void for_each_square(Index length, const Mover& mover) {
+  if (length % kLanes == 1) mover.single(--length);
+  if (length > 0 && length < kLanes) return mover.template square<false>(0, length);
   for (Index next = 0; next < length; next += kLanes)
-    move(min(next, length - kLanes), kLanes, std::true_type{});
+    mover.template square<true>(min(next, length - kLanes), kLanes);
 }
 
 /// From planes, which are `planes[l]` elements from the source, by transposing.
 template <class T>
-void gather_planar(const T* source, const Index* planes, Runs runs, float* buffer, Index pitch) {
-  for (Index run = 0; run < runs.count; ++run) {
-    for_each_square(
-        runs.length, [&](Index first, Index count, auto whole) __attribute__((always_inline)) {
-          const T* const pixels = source + run * runs.step + first;
-          Vec square[kLanes];
-          DWCONV_UNROLL
-          for (int l = 0; l < kLanes; ++l)
-            square[l] = whole ? simd::load(pixels + planes[l]) : simd::load_first(pixels + planes[l], count);
-          simd::transpose(square);
-          Cursor target(buffer + (run * runs.length + first) * pitch);
-          DWCONV_UNROLL
-          for (int i = 0; i < kLanes; ++i) {
-            if (whole || i < count) simd::store(target.get(), square[i]);
-            target.walk(pitch);
-          }
-        });
+struct FromPlanes {
+  const T* source;
+  const Index* planes;
+  float* buffer;
+  Index pitch;
+
+  template <bool Whole>
+  DWCONV_INLINE void square(Index first, Index count) const {
+    Vec rows[kLanes];
+    DWCONV_UNROLL
+    for (int l = 0; l < kLanes; ++l)
+      rows[l] = simd::load_up_to(source + first + planes[l], Whole ? kLanes : min(count, kLanes - 1));
+    simd::transpose(rows);
+    Cursor target(buffer + first * pitch);
+    const Step<float> step(pitch);
+    DWCONV_UNROLL
+    for (int i = 0; i < kLanes; ++i) {
+      if (!Whole && i >= count) break;
+      simd::store(step.visit(target, i), rows[i]);
+    }
   }
-}
+
+  DWCONV_INLINE void single(Index pixel, Index pixel_step = 1) const {
+    T lanes[kLanes];
+    T* const target = std::is_same_v<T, float> ? reinterpret_cast<T*>(buffer + pixel * pitch) : lanes;
+    DWCONV_UNROLL
+    for (int l = 0; l < kLanes; ++l) target[l] = read(source + pixel * pixel_step + planes[l]);
+    if (target == lanes) simd::store(buffer + pixel * pitch, simd::load(lanes));
+  }
+};
 
 /// From pixels that have `channels` contiguous channels, of which lane l takes the one at `offsets[l]`.
 template <class T>
@@ -69,35 +89,26 @@ void gather_permuted(const T* source, Index channels, const Index* offsets, Runs
                      Index pitch) {
   const Index first = max(0, min(offsets[0], channels - kLanes));
   const simd::Lanes order = simd::lanes_from([&](int l) { return offsets[l] - first; });
-  // Where pixels touch, a load may run on into the next ones.
-  const Index whole = channels >= kLanes            ? runs.length
-                      : runs.pixel_step == channels ? runs.length - (kLanes - 1) / channels
-                                                    : 0;
+  const Index whole = channels >= kLanes ? runs.length : overrunnable(runs, channels);
   for (Index run = 0; run < runs.count; ++run) {
     Cursor pixel(source + run * runs.step + first);
     const auto copy = [&](Index count, auto load) {
-#pragma GCC unroll 4
       for (; count > 0; --count, buffer += pitch, pixel = pixel + runs.pixel_step)
         simd::store(buffer, load(pixel.get()));
     };
-    if (offsets[0] == offsets[kLanes - 1] && std::is_same_v<T, float>) {
-      copy(runs.length, [&](const T* at) { return Vec(read(at + (offsets[0] - first))); });
-      continue;
-    }
     copy(whole, [&](const T* at) { return simd::permute(simd::load(at), order); });
-    copy(runs.length - max(whole, 0),
+    copy(runs.length - whole,
          [&](const T* at) { return simd::permute(simd::load_first(at, channels), order); });
   }
 }
 
-/// From pixels whose channels are contiguous and fill the vectors. Memory is read in order.
-template <class T>
-void gather_contiguous(const T* source, Index channels, Runs runs, float* buffer, Index pitch) {
-  for (Index run = 0; run < runs.count; ++run) {
-    for (Index i = 0; i < runs.length; ++i, buffer += pitch) {
-      const T* const pixel = source + run * runs.step + i * runs.pixel_step;
-      for (Index c = 0; c < channels; c += kLanes) simd::store(buffer + c, simd::load(pixel + c));
-    }
+/// Between pixels whose channels are contiguous and fill the vectors. Memory is taken in order.
+template <class From, class To>
+DWCONV_INLINE void copy_pixels(const From* source, Index source_step, To* target, Index target_step,
+                               Index pixels, Index channels) {
+  for (Index i = 0; i < pixels; ++i) {
+    for (Index c = 0; c < channels; c += kLanes)
+      simd::store(target + i * target_step + c, simd::load(source + i * source_step + c));
   }
 }
 
@@ -111,50 +122,75 @@ DWCONV_NOINLINE void gather(const TensorView<const T>& view, Index n, ChannelBlo
   const Runs runs = runs_of(view.strides(), rows.size(), cols.size());
   const Index pitch = block.pitch();
   if (channel_step == 1 && multiplier == 1 && block.count >= kLanes) {
-    return gather_contiguous(source + block.first, block.count, runs, buffer, pitch);
+    for (Index run = 0; run < runs.count; ++run) {
+      copy_pixels(source + block.first + run * runs.step, runs.pixel_step, buffer + run * runs.length * pitch,
+                  pitch, runs.length, pitch);
+    }
+    return;
   }
   for (Index at = 0; at < pitch; at += kLanes) {
     Index offsets[kLanes];
-    for (Index l = 0; l < kLanes; ++l)
-      offsets[l] = floor_div(block.first + min(at + l, block.count - 1), multiplier) * channel_step;
+    Index offset = floor_div(block.first + at, multiplier) * channel_step;
+    Index repeats_left = multiplier == 1 ? 1 : multiplier - (block.first + at) % multiplier;
+    for (Index l = 0; l < kLanes; ++l) {
+      offsets[l] = offset;
+      if (l + 1 >= block.count || --repeats_left > 0) continue;
+      offset += channel_step;
+      repeats_left = multiplier;
+    }
     if (channel_step == 1) {
       gather_permuted(source, view.shape().c, offsets, runs, buffer + at, pitch);
-    } else if (runs.pixel_step == 1 && runs.length > 2) {
-      gather_planar(source, offsets, runs, buffer + at, pitch);
-    } else {
-      float* target = buffer + at;
-      for (Index run = 0; run < runs.count; ++run) {
-        for (Index i = 0; i < runs.length; ++i, target += pitch) {
-          for (Index l = 0; l < kLanes; ++l)
-            target[l] = read(source + run * runs.step + i * runs.pixel_step + offsets[l]);
-        }
+      continue;
+    }
+    for (Index run = 0; run < runs.count; ++run) {
+      const FromPlanes<T> mover{source + run * runs.step, offsets, buffer + at + run * runs.length * pitch,
+                                pitch};
+      if (runs.pixel_step == 1) {
+        for_each_square(runs.length, mover);
+      } else {
+        for (Index i = 0; i < runs.length; ++i) mover.single(i, runs.pixel_step);
       }
     }
   }
 }
 
+/// To the first `planes` of evenly spaced planes, by transposing.
 template <class T>
-DWCONV_INLINE void scatter_planar(const float* buffer, Index pitch, Index length, T* target, Index plane_step,
-                                  Index planes) {
-  for_each_square(
-      length, [&](Index first, Index count, auto whole) __attribute__((always_inline)) {
-        Vec square[kLanes];
-        Cursor source(buffer + first * pitch);
-        DWCONV_UNROLL
-        for (int i = 0; i < kLanes; ++i) {
-          square[i] = whole || i < count ? simd::load(source.get()) : Vec(0.0F);
-          source.walk(pitch);
-        }
-        simd::transpose(square);
-        Cursor plane(target + first);
-        DWCONV_UNROLL
-        for (int l = 0; l < kLanes; ++l) {
-          if (__builtin_expect(l >= planes, 0)) break;
-          simd::store_up_to(plane.get(), square[l], whole ? kLanes : count);
-          plane.walk(plane_step);
-        }
-      });
-}
+struct ToPlanes {
+  const float* buffer;
+  Index pitch;
+  T* target;
+  Index plane_step, planes;
+
+  template <bool Whole>
+  DWCONV_INLINE void square(Index first, Index count) const {
+    Vec rows[kLanes];
+    Cursor source(buffer + first * pitch);
+    const Step<float> source_step(pitch);
+    DWCONV_UNROLL
+    for (int i = 0; i < kLanes; ++i) {
+      const float* const pixel = source_step.visit(source, i);
+      rows[i] = Whole || i < count ? simd::load(pixel) : Vec(0.0F);
+    }
+    simd::transpose(rows);
+    Cursor plane(target + first);
+    const Step<T> step(plane_step);
+    DWCONV_UNROLL
+    for (int l = 0; l < kLanes; ++l) {
+      if (__builtin_expect(l >= planes, 0)) break;
+      simd::store_up_to(step.visit(plane, l), rows[l], Whole ? kLanes : min(count, kLanes - 1));
+    }
+  }
+
+  DWCONV_INLINE void single(Index pixel, Index pixel_step = 1) const {
+    T lanes[kLanes];
+    simd::store(lanes, simd::load(buffer + pixel * pitch));
+    DWCONV_UNROLL
+    for (Index l = 0; l < kLanes; ++l) {
+      if (l < planes) write(target + pixel * pixel_step + l * plane_step, lanes[l]);
+    }
+  }
+};
 
 /// The reverse of gather, for a view that has stride 1 on C or on W.
 template <class T>
@@ -164,26 +200,21 @@ DWCONV_NOINLINE void scatter(const float* buffer, const TensorView<T>& view, Ind
   const Runs runs = runs_of(view.strides(), rows.size(), cols.size());
   const Index pitch = block.pitch();
   const Index lanes = block.lanes();
-  // Where pixels touch, a store may run on into the next ones, which are written after it.
-  const Index whole = lanes == kLanes            ? runs.length
-                      : runs.pixel_step == lanes ? runs.length - (kLanes - 1) / lanes
-                                                 : 0;
-  for (Index at = 0; at < pitch; at += kLanes) {
-    for (Index run = 0; run < runs.count; ++run) {
-      const float* const source = buffer + run * runs.length * pitch + at;
-      T* const target = view.at(n, block.first + at, rows.begin, cols.begin) + run * runs.step;
-      if (channel_step == 1) {
-        Index i = 0;
-        for (; i < whole; ++i) simd::store(target + i * runs.pixel_step, simd::load(source + i * pitch));
-        for (; i < runs.length; ++i)
-          simd::store_first(target + i * runs.pixel_step, simd::load(source + i * pitch), lanes);
-      } else if (runs.pixel_step == 1) {
-        scatter_planar(source, pitch, runs.length, target, channel_step, lanes);
+  for (Index run = 0; run < runs.count; ++run, buffer += runs.length * pitch) {
+    T* const target = view.at(n, block.first, rows.begin, cols.begin) + run * runs.step;
+    if (channel_step == 1) {
+      const Index whole = lanes == kLanes ? runs.length : overrunnable(runs, lanes);
+      copy_pixels(buffer, pitch, target, runs.pixel_step, whole, pitch);
+      for (Index i = whole; i < runs.length; ++i)
+        simd::store_first(target + i * runs.pixel_step, simd::load(buffer + i * pitch), lanes);
+      continue;
+    }
+    for (Index at = 0; at < pitch; at += kLanes) {
+      const ToPlanes<T> mover{buffer + at, pitch, target + at * channel_step, channel_step, lanes};
+      if (runs.pixel_step == 1) {
+        for_each_square(runs.length, mover);
       } else {
-        for (Index i = 0; i < runs.length; ++i) {
-          for (Index l = 0; l < lanes; ++l)
-            write(target + i * runs.pixel_step + l * channel_step, T(source[i * pitch + l]));
-        }
+        for (Index i = 0; i < runs.length; ++i) mover.single(i, runs.pixel_step);
       }
     }
   }

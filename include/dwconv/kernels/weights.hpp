@@ -41,11 +41,23 @@ DWCONV_INLINE Index packed_vector_size(Index taps) { return (1 + taps) * kLanes;
 
 template <class T>
 void pack_weights(const Filter<T>& filter, Range vectors, Range rows, Range cols, float* packed) {
+  const TensorView<const T>& weight = filter.weight;
+  const Runs runs = runs_of(weight.strides(), rows.size(), cols.size());
+  const bool planar = runs.count == 1 && runs.pixel_step == 1 && weight.shape().c >= kLanes;
+  Index planes[kLanes];
+  for (Index l = 0; l < kLanes; ++l) planes[l] = planar ? l * weight.strides().c : 0;
+
   for (Index vector = vectors.begin; vector < vectors.end; ++vector) {
-    const ChannelBlock lanes = block_of({vector, vector + 1}, filter.weight.shape().c);
+    const ChannelBlock lanes = block_of({vector, vector + 1}, weight.shape().c);
     simd::store(packed, filter.bias != nullptr ? simd::load_up_to(filter.bias + lanes.first, lanes.count)
                                                : Vec(0.0F));
-    gather(filter.weight, 0, lanes, 1, rows, cols, packed + kLanes);
+    if (planar) {
+      // A few taps are so little work that the set-up in gather() would double it.
+      for_each_square(runs.length, FromPlanes<T>{weight.at(0, lanes.first, rows.begin, cols.begin), planes,
+                                                 packed + kLanes, kLanes});
+    } else {
+      gather(weight, 0, lanes, 1, rows, cols, packed + kLanes);
+    }
     packed += packed_vector_size(rows.size() * cols.size());
   }
 }

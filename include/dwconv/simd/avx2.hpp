@@ -72,10 +72,10 @@ DWCONV_INLINE Vec pin(Vec value) {
   return bits;
 }
 
-/// Given the intrinsic, compilers reload a shared input for each use and shuffle the sums between registers.
+/// Given the intrinsic, compilers move the sums between registers in loops that have many branches.
 DWCONV_INLINE void accumulate(Vec& sum, Vec a, Vec b) {
   __m256 bits = sum;
-  __asm__("vfmadd231ps %2, %1, %0" : "+x"(bits) : "x"(__m256(a)), "x"(__m256(b)));
+  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(bits) : "x"(__m256(a)), "x"(__m256(b)));
   sum = bits;
 }
 

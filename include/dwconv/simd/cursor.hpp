@@ -9,8 +9,8 @@ namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 
 /// Makes the compiler forget a value, so that it tests it in the loop rather than hoist and spill each test.
-template <class Integer>
-DWCONV_INLINE void keep_in_loop(Integer& value) {
+template <class Word>
+DWCONV_INLINE void keep_in_loop(Word& value) {
   __asm__ volatile("" : "+r"(value));
 }
 
@@ -39,11 +39,19 @@ class Cursor {
   DWCONV_INLINE void walk(Index elements) { walk_bytes(elements * Index{sizeof(T)}); }
 
   /// Only a hint: it reads nothing and cannot fault.
-  DWCONV_INLINE void prefetch() const { __builtin_prefetch(get()); }
+  DWCONV_INLINE void prefetch() const {
+    __builtin_prefetch(get());
+    __asm__ volatile("");  // or g++ drops a function that does nothing else
+  }
 
  private:
   std::uintptr_t address_;
 };
+
+template <class T>
+DWCONV_INLINE void prefetch_run(Cursor<T> first, Index count) {
+  for (Index byte = 0; byte < count * Index{sizeof(T)}; byte += 64) first.plus_bytes(byte).prefetch();
+}
 
 /// A run-time distance between pixels, kept in the form that addressing modes take for free.
 template <class T>

@@ -17,10 +17,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "dwconv/core/config.hpp"
 #include "dwconv/core/params.hpp"
+#include "dwconv/simd/cursor.hpp"
 
 #if defined(DWCONV_SCALAR)
 #include "dwconv/simd/scalar.hpp"
@@ -71,13 +74,24 @@ DWCONV_INLINE void store_first(T* target, Vec value, Index count) {
 #endif
 
 template <class T>
+DWCONV_INLINE Vec broadcast(const T* source) {
+  if constexpr (std::is_same_v<T, float>) {
+    return Vec(*source);
+  } else {
+    using Bits __attribute__((vector_size(kLanes * 2))) = std::uint16_t;
+    const Bits repeated = Bits{} + read(source).bits;
+    return load(reinterpret_cast<const T*>(&repeated));
+  }
+}
+
+template <class T>
 DWCONV_INLINE Vec load_up_to(const T* source, Index count) {
   return count >= kLanes ? load(source) : load_first(source, count);
 }
 
 template <class T>
 DWCONV_INLINE void store_up_to(T* target, Vec value, Index count) {
-  count >= kLanes ? store(target, value) : store_first(target, value, count);
+  __builtin_expect(count >= kLanes, 1) ? store(target, value) : store_first(target, value, count);
 }
 
 DWCONV_INLINE void transpose(Vec (&rows)[kLanes]) {
@@ -106,15 +120,20 @@ DWCONV_INLINE Lanes lanes_from(Function source_of) {
 /// The same steps as reference::activate, on a tile of sums, with one branch for them all.
 template <std::size_t Count>
 DWCONV_INLINE void activate(Vec (&sums)[Count], const Activation& activation) {
-  if (activation.kind == Activation::Kind::clamp) {
+  if (__builtin_expect(activation.kind == Activation::Kind::clamp, 1)) {
     const Vec low(activation.low);
     const Vec high(activation.high);
     DWCONV_UNROLL
     for (std::size_t i = 0; i < Count; ++i) sums[i] = clamp(sums[i], low, high);
   } else if (activation.kind == Activation::Kind::hard_swish) {
+    // Hidden, or the compiler would keep them in registers that the tile needs.
+    static constexpr float kConstants[] = {3.0F, 0.0F, 6.0F, 1.0F / 6.0F};
+    const float* constants = kConstants;
+    keep_in_loop(constants);
     DWCONV_UNROLL
     for (std::size_t i = 0; i < Count; ++i) {
-      sums[i] = sums[i] * (clamp(sums[i] + Vec(3.0F), Vec(0.0F), Vec(6.0F)) * Vec(1.0F / 6.0F));
+      sums[i] = sums[i] * (clamp(sums[i] + Vec(constants[0]), Vec(constants[1]), Vec(constants[2])) *
+                           Vec(constants[3]));
     }
   }
 }
