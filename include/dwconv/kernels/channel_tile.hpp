@@ -127,7 +127,8 @@ class ChannelTile {
       const T* const pixel = step.visit(x, col);
       if (col % Stride >= Kw) continue;
       if (!is_real(col, kInputs, Kw, real_cols)) {
-        if (Ragged && real_cols.none_after(col)) break;
+        // Where inputs have few multiply-adds each, jumping over them one by one would cost as much.
+        if (Ragged && Kw <= Stride + 1 && real_cols.none_after(col)) break;
         continue;
       }
       const Vec input = kShared && !Ragged ? simd::pin(load_input(pixel)) : load_input(pixel);
