@@ -37,7 +37,7 @@ DWCONV_INLINE Status run_depthwise(const DepthwiseBackend<T>& backend, const Pro
   const Index cost =
       capped_product(n * c * h * w, problem.rows.kernel * problem.cols.kernel + kCostOfMoving) /
       backend.lanes;
-  return distribute(problem, backend.lanes, cost, work, [&](const Problem<T>& box, Index /*slot*/) {
+  return distribute(problem, backend.lanes, cost, work, [&](const Problem<T>& box) {
     const DepthwiseKernel<T>* kernel = backend.kernels;
     while (!kernel->accepts(box) || !kernel->suits(box)) ++kernel;
     kernel->run(box, filter);
@@ -80,12 +80,13 @@ Status depthwise_conv_2d(const detail::Input<Element>& x, const detail::Input<El
 }
 
 /// The specified form: symmetric padding, `groups` equal to the channels of x. It allocates y, in x's layout.
-template <class Element, class Work = Part>
+template <class Element, class Executor = detail::CallingThread>
 Result<Tensor<std::remove_const_t<Element>>> depthwise_conv_2d(const TensorView<Element>& x,
                                                                const detail::Input<Element>& weight,
                                                                detail::Bias<Element> bias, Size2d kernel_size,
                                                                Size2d stride, Size2d padding, Size2d dilation,
-                                                               Index groups, Work&& executor = {}) {
+                                                               Index groups, Executor&& executor = {}) {
+  static_assert(!std::is_same_v<std::decay_t<Executor>, Part>, "this form computes all of y");
   using Output = std::remove_const_t<Element>;
   Params params;
   params.stride = stride;

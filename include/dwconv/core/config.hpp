@@ -6,8 +6,16 @@
 #define DWCONV_INLINE __attribute__((always_inline)) inline
 #define DWCONV_NOINLINE __attribute__((noinline))
 
-// Register tiles are small arrays. They reach registers only once their loops are fully unrolled.
-#ifdef __clang__
+// Register tiles are small arrays. They reach registers only once their loops are fully unrolled. Under a
+// sanitizer that would gain little and take minutes to compile.
+#ifdef __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer) || __has_feature(memory_sanitizer)
+#define DWCONV_SANITIZED
+#endif
+#endif
+#if defined(DWCONV_SANITIZED) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define DWCONV_UNROLL
+#elif defined(__clang__)
 #define DWCONV_UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define DWCONV_UNROLL _Pragma("GCC unroll 128")

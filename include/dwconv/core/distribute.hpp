@@ -15,6 +15,15 @@ inline namespace DWCONV_TARGET {
 /// About five microseconds of vector operations. Less than that is not worth a thread.
 constexpr Index kLeastCostOfPart = 30000;
 
+struct CallingThread {
+  [[nodiscard]] static int concurrency() { return 1; }
+
+  template <class Function>
+  void operator()(Index count, const Function& function) const {
+    for (Index index = 0; index < count; ++index) function(index);
+  }
+};
+
 template <class Executor, class = void>
 inline constexpr bool kKnowsConcurrency = false;
 template <class Executor>
@@ -34,23 +43,22 @@ Index part_count(Executor& executor, Index cost) {
   }
 }
 
-/// Calls run(box of the problem, slot) for the share that `work` stands for: a Part, or all of it for an
-/// executor. Boxes that may run at the same time have different slots.
+/// Calls run(box of the problem) for the share that `work` stands for: a Part, or all of it for an executor.
 template <class AnyProblem, class Work, class Run>
 DWCONV_INLINE Status distribute(const AnyProblem& problem, Index grain, Index cost, Work& work, Run run) {
-  const auto run_part = [&](Part part, Index slot) {
+  const auto run_part = [&](Part part) {
     if (problem.y.shape().n == 0) return;
-    if (part.count == 1) return run(problem, slot);
+    if (part.count == 1) return run(problem);
     const Box box = box_of(part, problem.y.shape(), problem.layout, grain);
-    if (!box.empty()) run(narrowed(problem, box), slot);
+    if (!box.empty()) run(narrowed(problem, box));
   };
   if constexpr (std::is_same_v<std::remove_const_t<Work>, Part>) {
     DWCONV_TRY(check_part(work));
-    run_part(work, 0);
+    run_part(work);
   } else if (const Index count = part_count(work, cost); count == 1) {
-    run_part(Part{0, 1}, 0);
+    run_part(Part{0, 1});
   } else {
-    work(count, [&run_part, count](Index index) { run_part(Part{index, count}, index); });
+    work(count, [&run_part, count](Index index) { run_part(Part{index, count}); });
   }
   return {};
 }

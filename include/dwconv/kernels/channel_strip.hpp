@@ -131,11 +131,11 @@ DWCONV_NOINLINE void run_strip(const ChannelJob<T>& job, const RowRun& run, Rang
       Cursor<const T> x = Cursor(job.x.data) + x_at;
       auto y = Cursor(job.y.data) + y_at;
       for (Index left = job.channels - kLanes;; bias += job.weights.vector_step) {
-        if (__builtin_expect(job.prefetch, 0))
-          prefetch_next_tile(
-              job, Rows, Width,
-              x_at + (job.channels - kLanes - left) * Width * stride - skipped_rows * x_row_step,
-              y_at + (job.channels - kLanes - left) * Width);
+        if (__builtin_expect(job.prefetch, 0)) {
+          const Index share = (job.channels - kLanes - left) * Width;
+          prefetch_next_tile(job, Rows, Width, x_at - skipped_rows * x_row_step + share * stride,
+                             y_at + share);
+        }
         ChannelTile<Rows, Width, Ragged> tile;
         if (Kw == kAny && std::is_same_v<T, float> && job.resume) {
           tile.load(y.get(), count, job.y.col_step);

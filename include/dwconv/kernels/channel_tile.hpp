@@ -122,13 +122,15 @@ class ChannelTile {
       weights[i] = meets(i / Kw) ? simd::pin(simd::load(taps + Index{(row - i / Kw) * Kw + i % Kw} * kLanes))
                                  : Vec(0.0F);
     }
+    bool ended = false;  // not a break, which would keep clang from unrolling
     DWCONV_UNROLL
     for (int col = 0; col < kInputs; ++col) {
+      if (ended) continue;
       const T* const pixel = step.visit(x, col);
       if (col % Stride >= Kw) continue;
       if (!is_real(col, kInputs, Kw, real_cols)) {
         // Where inputs have few multiply-adds each, jumping over them one by one would cost as much.
-        if (Ragged && Kw <= Stride + 1 && real_cols.none_after(col)) break;
+        ended = Ragged && Kw <= Stride + 1 && real_cols.none_after(col);
         continue;
       }
       const Vec input = kShared && !Ragged ? simd::pin(load_input(pixel)) : load_input(pixel);

@@ -1,4 +1,4 @@
-// kernels: the one list of depthwise kernels. Selection, the tests and the benchmark all go through it.
+// kernels: the one list of depthwise kernels. The operator chooses from it, and the tests run all of it.
 #pragma once
 
 #include "dwconv/core/depthwise_problem.hpp"

@@ -46,9 +46,15 @@ DWCONV_INLINE void store(bfloat16* target, Vec value) {
   store_64(target, vaddhn_u32(vaddq_u32(bits, odd), vdupq_n_u32(0x7fff)));
 }
 
-DWCONV_INLINE Vec pin(Vec value) { return value; }
+/// Volatile, or g++ hoists all of a row's loads above its multiply-adds and spills them.
+DWCONV_INLINE Vec pin(Vec value) {
+  float32x4_t bits = value;
+  __asm__ volatile("" : "+w"(bits));
+  return bits;
+}
+
 DWCONV_INLINE Vec fma(Vec a, Vec b, Vec sum) { return vfmaq_f32(sum, a, b); }
-DWCONV_INLINE void accumulate(Vec& sum, Vec a, Vec b) { sum = fma(a, b, sum); }
+DWCONV_INLINE void accumulate(Vec& sum, Vec a, Vec b) { sum = pin(fma(a, b, sum)); }
 
 // These instructions give NaN if either operand is.
 DWCONV_INLINE Vec clamp(Vec value, Vec low, Vec high) { return vminq_f32(high, vmaxq_f32(low, value)); }
