@@ -29,7 +29,8 @@ add_library(dwconv::dwconv ALIAS dwconv)
 target_include_directories(dwconv INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(dwconv INTERFACE cxx_std_17)
-target_link_libraries(dwconv INTERFACE $<BUILD_INTERFACE:xsimd>)
+# Only xsimd's folder is taken. Debian's target for it also links a library, xtl, that does not exist.
+target_include_directories(dwconv SYSTEM INTERFACE $<BUILD_INTERFACE:$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>>)
 
 include(cmake/dispatch.cmake)
 if(DWCONV_INSTALL)
