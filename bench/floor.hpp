@@ -28,11 +28,11 @@ inline double peak_rate() {
       for (int i = 0; i < kChains; ++i) sums[i] = simd::Vec(seed + static_cast<float>(i));
       for (int step = 0; step < kSteps; ++step) {
         DWCONV_UNROLL
-        for (int i = 0; i < kChains; ++i) sums[i] = simd::fma(simd::Vec(seed), simd::Vec(seed), sums[i]);
+        for (simd::Vec& sum : sums) sum = simd::fma(simd::Vec(seed), simd::Vec(seed), sum);
       }
       simd::Vec total(0.0F);
       DWCONV_UNROLL
-      for (int i = 0; i < kChains; ++i) total += sums[i];
+      for (const simd::Vec& sum : sums) total += sum;
       benchmark::DoNotOptimize(total);
     };
     Contender peak("peak", spin);

@@ -69,10 +69,12 @@ void register_layers(const std::vector<support::Layer>& layers, const bench::Opt
     for (const support::Layer& layer : layers) {
       const std::string name = std::string(support::kTypeName<T>) + "/" + support::layout_name(layout) + "/" +
                                layer.name + "/" + layer.describe();
+#ifndef __clang_analyzer__  // the registry owns what this allocates, which the analyzer takes for a leak
       benchmark::RegisterBenchmark(name.c_str(), bench::measure<T>, layer, layout, options)
           ->Iterations(1)
           ->UseManualTime()
           ->Unit(benchmark::kMicrosecond);
+#endif
     }
   }
 }

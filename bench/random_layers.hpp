@@ -16,7 +16,7 @@ inline support::Layer random_layer(support::Random& random, dwconv::Index kind) 
   const auto square = [](Index size) { return dwconv::Size2d{size, size}; };
 
   // A network halves its planes as it doubles its channels.
-  const Index stage = random.pick<Index>({1, 2, 2, 4, 4, 8, 16});
+  const auto stage = random.pick<Index>({1, 2, 2, 4, 4, 8, 16});
   const Index side = stage * random.between(6, 10);
   layer.x = {1, 8 * random.between(32 / stage, 160 / stage), side, side};
   if (kind < 9) {

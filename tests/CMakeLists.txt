@@ -1,5 +1,5 @@
 dwconv_require(Eigen3)
-find_package(OpenMP REQUIRED)
+dwconv_require_openmp()
 find_package(Threads REQUIRED)
 
 option(DWCONV_CATCH2_SINGLE_HEADER "Use an installed Catch2 2, which needs no library for the target" OFF)
@@ -33,7 +33,7 @@ dwconv_add_tests(
   SOURCES api_test.cpp checks_test.cpp dtypes_test.cpp eigen_test.cpp golden_test.cpp kernels_test.cpp reference_test.cpp
   LINK dwconv::dispatch Eigen3::Eigen)
 dwconv_add_kernels(dwconv_tests scalar float half bfloat16)
-dwconv_add_tests(dwconv_threads_tests SOURCES threads_test.cpp LINK dwconv::dispatch Eigen3::Eigen OpenMP::OpenMP_CXX Threads::Threads)
+dwconv_add_tests(dwconv_threads_tests SOURCES threads_test.cpp LINK dwconv::dispatch Eigen3::Eigen dwconv_openmp Threads::Threads)
 dwconv_add_tests(dwconv_resources_tests SOURCES resources_test.cpp LINK dwconv::dispatch Threads::Threads)
 dwconv_add_tests(dwconv_header_only_tests SOURCES header_only_test.cpp LINK dwconv::dwconv)
 
@@ -41,7 +41,7 @@ dwconv_add_tests(dwconv_header_only_tests SOURCES header_only_test.cpp LINK dwco
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
 list(FILTER headers EXCLUDE REGEX "simd/(avx|neon|sse)")
 add_library(each_header OBJECT)
-target_link_libraries(each_header PRIVATE dwconv::dwconv Eigen3::Eigen OpenMP::OpenMP_CXX)
+target_link_libraries(each_header PRIVATE dwconv::dwconv Eigen3::Eigen dwconv_openmp)
 foreach(header ${headers})
   file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
   target_sources(each_header PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)

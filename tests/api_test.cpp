@@ -22,11 +22,11 @@ TEMPLATE_TEST_CASE("every form equals the reference", "[api]", float, half, bflo
     const Layout layout = i % 2 == 0 ? Layout::nchw : Layout::nhwc;
     support::Trial<TestType> trial(support::random_layer(random, 200000), layout, random);
     require(dwconv::depthwise_conv_2d(trial.x(), trial.weight(), trial.bias(), trial.y(), trial.params()));
-    REQUIRE(trial.fault() == "");
+    REQUIRE(trial.fault() == support::kNoFault);
 
     const auto conv = DepthwiseConv2d<TestType>::create(trial.weight(), trial.bias(), trial.params(), layout);
     require(conv->run(trial.x(), trial.y()));
-    REQUIRE(trial.fault() == "");
+    REQUIRE(trial.fault() == support::kNoFault);
 
     const auto bytes = static_cast<Index>(DepthwiseConv2d<TestType>::storage_size(trial.weight().shape()));
     const support::GuardedTensor<std::byte> storage({1, 1, 1, bytes + i % 64}, {Layout::nchw, true});
@@ -34,7 +34,7 @@ TEMPLATE_TEST_CASE("every form equals the reference", "[api]", float, half, bflo
         DepthwiseConv2d<TestType>::create(trial.weight(), trial.bias(), trial.params(), layout,
                                           {storage.view().data() + i % 64, static_cast<std::size_t>(bytes)});
     require(heap_free->run(trial.x(), trial.y()));
-    REQUIRE(trial.fault() == "");
+    REQUIRE(trial.fault() == support::kNoFault);
   }
 }
 
@@ -148,7 +148,7 @@ TEMPLATE_TEST_CASE("the gaps between rows are never touched", "[api]", float, ha
     support::Trial<TestType> trial(layer, layout, random);
     support::for_each_index(layer.x, [&](auto... at) { x(at...) = trial.x()(at...); });
     require(dwconv::depthwise_conv_2d(x, trial.weight(), trial.bias(), trial.y(), layer.params));
-    REQUIRE(trial.fault() == "");
+    REQUIRE(trial.fault() == support::kNoFault);
   }
 }
 

@@ -15,7 +15,7 @@ TEMPLATE_TEST_CASE_SIG("a call compiled for one kernel size", "[api]", ((int Kh,
     support::Trial<float> trial(layer, i % 2 == 0 ? dwconv::Layout::nchw : dwconv::Layout::nhwc, random);
     support::require(
         dwconv::depthwise_conv_2d<Kh, Kw>(trial.x(), trial.weight(), trial.bias(), trial.y(), layer.params));
-    REQUIRE(trial.fault() == "");
+    REQUIRE(trial.fault() == support::kNoFault);
   }
 
   const std::vector<float> ones(15, 1);

@@ -55,7 +55,7 @@ class AllKernels {
         INFO(isa << ' ' << kernel->name);
         ++runs_[kernel->name];
         kernel->run(problem, given);
-        REQUIRE(trial.fault() == "");
+        REQUIRE(trial.fault() == support::kNoFault);
 
         // Last to first, so that a part which writes past its end spoils one that is done.
         for (Index index = parts - 1; index >= 0; --index) {
@@ -66,7 +66,7 @@ class AllKernels {
           (kernel->accepts(part) ? *kernel : backend->kernels[backend->kernel_count - 1])
               .run(part, {packed.view().data(), {}, nullptr});
         }
-        REQUIRE(trial.fault() == "");
+        REQUIRE(trial.fault() == support::kNoFault);
       }
     }
   }

@@ -60,7 +60,8 @@ DWCONV_NOINLINE void* operator new(std::size_t size, std::align_val_t alignment)
 DWCONV_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
 DWCONV_NOINLINE void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
 DWCONV_NOINLINE void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
+  std::free(
+      memory);  // NOLINT(clang-analyzer-unix.MismatchedDeallocator): the operator above used aligned_alloc
 }
 
 TEMPLATE_TEST_CASE("no heap, and at most 64 KiB of stack", "[resources]", float, dwconv::half,
@@ -77,7 +78,7 @@ TEMPLATE_TEST_CASE("no heap, and at most 64 KiB of stack", "[resources]", float,
       support::require(Conv::create(trial.weight(), trial.bias(), trial.params(), layout, storage)
                            ->run(trial.x(), trial.y()));
     });
-    REQUIRE(trial.fault() == "");
+    REQUIRE(trial.fault() == support::kNoFault);
     REQUIRE(usage.allocations == 0);
     REQUIRE(usage.stack <= 65536);
   }

@@ -38,11 +38,11 @@ void check_executor(const Executor& executor) {
       support::Trial<float> trial(support::parse_layer("", numbers), {layout}, {layout}, random);
       require(dwconv::depthwise_conv_2d(trial.x(), trial.weight(), trial.bias(), trial.y(), trial.params(),
                                         executor));
-      REQUIRE(trial.fault() == "");
+      REQUIRE(trial.fault() == support::kNoFault);
       const auto conv =
           dwconv::DepthwiseConv2d<float>::create(trial.weight(), trial.bias(), trial.params(), layout);
       require(conv->run(trial.x(), trial.y(), executor));
-      REQUIRE(trial.fault() == "");
+      REQUIRE(trial.fault() == support::kNoFault);
     }
   }
 }
@@ -73,7 +73,7 @@ TEST_CASE("a small layer stays on the calling thread", "[threads]") {
   Index parts = 0;
   require(dwconv::depthwise_conv_2d(trial.x(), trial.weight(), trial.bias(), trial.y(), trial.params(),
                                     ThreadEach{&parts}));
-  CHECK(trial.fault() == "");
+  CHECK(trial.fault() == support::kNoFault);
   CHECK(parts == 0);
 }
 
@@ -92,5 +92,5 @@ TEST_CASE("one prepared object runs on all of a pool's own threads at once", "[t
     });
   }
   for (auto& result : results) require(result.get_future().get());
-  CHECK(trial.fault() == "");
+  CHECK(trial.fault() == support::kNoFault);
 }

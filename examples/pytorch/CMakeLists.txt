@@ -1,5 +1,5 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
-find_package(OpenMP REQUIRED)
+dwconv_require_openmp()
 
 # PyTorch's own CMake package would ask for CUDA whenever the wheel has it, so only its folder is looked up.
 execute_process(
@@ -10,7 +10,7 @@ add_library(dwconv_torch MODULE op.cpp)
 target_compile_features(dwconv_torch PRIVATE cxx_std_20)
 target_include_directories(dwconv_torch SYSTEM PRIVATE ${torch_dir}/include)
 target_link_directories(dwconv_torch PRIVATE ${torch_dir}/lib)
-target_link_libraries(dwconv_torch PRIVATE dwconv::dispatch torch_cpu c10 OpenMP::OpenMP_CXX)
+target_link_libraries(dwconv_torch PRIVATE dwconv::dispatch torch_cpu c10 dwconv_openmp)
 
 add_test(NAME pytorch_operator COMMAND ${Python_EXECUTABLE} -m unittest -v test_op WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(pytorch_operator PROPERTIES ENVIRONMENT DWCONV_TORCH_LIBRARY=$<TARGET_FILE:dwconv_torch>)

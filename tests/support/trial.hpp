@@ -14,6 +14,8 @@
 
 namespace support {
 
+constexpr const char* kNoFault = "";
+
 inline void require(const dwconv::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());
 }

@@ -5,6 +5,8 @@
 
 #define DWCONV_INLINE __attribute__((always_inline)) inline
 #define DWCONV_NOINLINE __attribute__((noinline))
+#define DWCONV_LIKELY(condition) (__builtin_expect(static_cast<long>(condition), 1) != 0)
+#define DWCONV_UNLIKELY(condition) (__builtin_expect(static_cast<long>(condition), 0) != 0)
 
 // Register tiles are small arrays. They reach registers only once their loops are fully unrolled. Under a
 // sanitizer that would gain little and take minutes to compile.

@@ -1,9 +1,10 @@
-// eigen: views of Eigen::Tensor, TensorMap and TensorFixedSize, without a copy.
+// eigen: views of Eigen::Tensor and TensorMap, without a copy.
 //
 // The function names the axes in the order of the tensor's indices, whatever its storage order. So the last
 // named axis is contiguous in a row-major tensor, and the first in a column-major one, Eigen's default.
 #pragma once
 
+#include <cstddef>
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
 
@@ -26,7 +27,7 @@ DWCONV_INLINE auto view_of_tensor(EigenTensor&& tensor, Index Shape::*const (&ax
   Index step = 1;
   for (std::size_t i = 0; i < Rank; ++i) {
     const std::size_t index = kRowMajor ? Rank - 1 - i : i;
-    shape.*axes[index] = tensor.dimensions()[static_cast<typename Plain::Index>(index)];
+    shape.*axes[index] = tensor.dimensions()[index];
     strides.*axes[index] = step;
     step *= shape.*axes[index];
   }

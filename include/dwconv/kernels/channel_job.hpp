@@ -20,7 +20,7 @@ using TiledWidths =
 template <class T>
 constexpr int wide_tile(int kernel, int stride) {
   if (simd::kCompact || kIsRepeated<T>) return 7;
-  if (stride == 2 && kernel != kAny && kernel <= 3) return 7;  // these wait on memory
+  if (stride == 2 && kernel != kAny && kernel <= 3) return 8;  // these wait on memory
   if (simd::kRegisters >= 32) return 14;
   return kernel > 5 ? 8 : 10;
 }
@@ -87,10 +87,10 @@ void run_flat_strips(const ChannelJob<T>& job, Range rows, Range cols) {
   for_each_run(job.rows, rows, 1, [&](const RowRun& run) {
     if (wide.size() > 0) run_strip<kKh, Kw, Stride, 1, kWide, kRagged>(job, run, wide);
     if (narrow.size() > 0) run_strip<kKh, Kw, Stride, 1, kNarrowTile, kRagged>(job, run, narrow);
-    if (rest.size() > kNarrowTile) {
+    if (rest.size() > (kWide > kNarrowTile + 1 ? kNarrowTile : 0)) {
       run_strip<kAny, Kw, Stride, 1, kWide, true>(job, run, rest);
-    } else if (rest.size() > 0) {
-      run_strip<kAny, Kw, Stride, 1, kNarrowTile, true>(job, run, rest);
+    } else if constexpr (kWide > kNarrowTile + 1) {
+      if (rest.size() > 0) run_strip<kAny, Kw, Stride, 1, kNarrowTile, true>(job, run, rest);
     }
   });
 }

@@ -59,7 +59,7 @@ DWCONV_INLINE void add_long_row(ChannelTile<1, Width, true>& tile, const float* 
   const auto add = [&](auto count, Index end, auto test_for) __attribute__((always_inline)) {
     constexpr int kTaps = decltype(count)::value;
     for (; v + kTaps <= end; v += kTaps, x.walk(kTaps * row.col_step)) {
-      tile.template add_row<kTaps, Stride == kAny ? 1 : Stride>(taps + v * kLanes, x, step, test_for(v));
+      tile.template add_row<kTaps, max(Stride, 1)>(taps + v * kLanes, x, step, test_for(v));
     }
   };
   const auto untested = [](Index /*tap*/) { return AllReal{}; };
@@ -131,7 +131,7 @@ DWCONV_NOINLINE void run_strip(const ChannelJob<T>& job, const RowRun& run, Rang
       Cursor<const T> x = Cursor(job.x.data) + x_at;
       auto y = Cursor(job.y.data) + y_at;
       for (Index left = job.channels - kLanes;; bias += job.weights.vector_step) {
-        if (__builtin_expect(job.prefetch, 0)) {
+        if (DWCONV_UNLIKELY(job.prefetch)) {
           const Index share = (job.channels - kLanes - left) * Width;
           prefetch_next_tile(job, Rows, Width, x_at - skipped_rows * x_row_step + share * stride,
                              y_at + share);
@@ -157,7 +157,7 @@ DWCONV_NOINLINE void run_strip(const ChannelJob<T>& job, const RowRun& run, Rang
           }
         }
 
-        if (__builtin_expect(activated, 0)) tile.activate(job.activation);
+        if (DWCONV_UNLIKELY(activated)) tile.activate(job.activation);
         tile.store(y, count, job.y.row_step, y_step);
 
         if (left == 0) break;

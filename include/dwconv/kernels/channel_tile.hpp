@@ -157,7 +157,7 @@ class ChannelTile {
       Cursor<T> at = y;
       DWCONV_UNROLL
       for (int t = 0; t < Width; ++t) {
-        if (Ragged && t > 0 && __builtin_expect(t >= count, 0)) break;
+        if (Ragged && t > 0 && DWCONV_UNLIKELY(t >= count)) break;
         simd::store(step.visit(at, t), sums_[row * Width + t]);
       }
       y.walk(row_step);
@@ -167,7 +167,7 @@ class ChannelTile {
  private:
   template <class IsReal>
   DWCONV_INLINE static bool is_real(int i, int count, int kernel, IsReal& test) {
-    return (!Ragged && i >= kernel / 2 && i < count - kernel / 2) || __builtin_expect(test(i), 1);
+    return (!Ragged && i >= kernel / 2 && i < count - kernel / 2) || DWCONV_LIKELY(test(i));
   }
 
   Vec sums_[std::size_t{Rows} * Width];

@@ -33,13 +33,16 @@ DWCONV_INLINE bool evicts_inputs(const Problem<T>& problem) {
   return period >= kWayBytes / 8 && lines / (kWayBytes / period) > (sizeof(T) == sizeof(float) ? 11 : 20);
 }
 
+template <class T>
+DWCONV_INLINE Index uses_per_input(const Problem<T>& problem) {
+  return problem.rows.kernel * problem.cols.kernel /
+         (min(problem.rows.stride, 16) * min(problem.cols.stride, 16));
+}
+
 /// Whether each input is used often enough to repay copying it.
 template <class T>
 DWCONV_INLINE bool staging_pays(const Problem<T>& problem) {
-  const Axis& rows = problem.rows;
-  const Axis& cols = problem.cols;
-  const Index uses = rows.kernel * cols.kernel / (min(rows.stride, 16) * min(cols.stride, 16));
-  return uses >= (sizeof(T) == sizeof(float) ? 9 : 16) && cols.dilation <= 2;
+  return uses_per_input(problem) >= (sizeof(T) == sizeof(float) ? 9 : 16) && problem.cols.dilation <= 2;
 }
 
 template <class T>
@@ -70,8 +73,8 @@ template <class T>
 DWCONV_INLINE Index vectors_per_pass(const Problem<T>& problem) {
   const auto [n, c, h, w] = problem.x.shape();
   const Index taps = problem.rows.kernel * problem.cols.kernel;
-  const bool compute_bound = taps > 16;
-  const Index bytes = (compute_bound ? n : 1) * c * h * w * Index{sizeof(T)};
+  const bool compute_bound = taps > 16 && uses_per_input(problem) >= 3;
+  const Index bytes = n * c * h * w * Index{sizeof(T)};
   const bool streamed = taps <= 4 || (taps <= 49 && bytes > (compute_bound ? 8 << 20 : 1 << 19));
   // Where pixels straddle cache lines, a narrow pass would use only a part of what it loads.
   const Index pass_bytes = !compute_bound ? 512 : c * Index{sizeof(T)} % 32 == 0 ? 128 : 256;
@@ -80,7 +83,7 @@ DWCONV_INLINE Index vectors_per_pass(const Problem<T>& problem) {
 
 template <class T, int OnlyKw>
 void run_direct(const Problem<T>& problem, const Filter<T>& filter, Arena& arena) {
-  constexpr Index kCachedBytes = 20 << 20;
+  constexpr Index kCachedBytes = 24 << 20;
   const auto elements = [](const Shape& shape) { return shape.n * shape.c * shape.h * shape.w; };
   const Range vectors = vectors_of(problem.channels);
   const Index block = vectors_per_pass(problem);
@@ -93,11 +96,11 @@ void run_direct(const Problem<T>& problem, const Filter<T>& filter, Arena& arena
 
   for (Index first = vectors.begin; first < vectors.end; first += block) {
     const Range some{first, min(first + block, vectors.end)};
-    const Index channel = block_of(some, problem.channels.end).first;
-    const Index count = min(some.end * kLanes, problem.channels.end) - channel;
+    const Index first_channel = block_of(some, problem.channels.end).first;
+    const Index count = min(some.end * kLanes, problem.channels.end) - first_channel;
     const PackedWeights weights = fetch_weights(problem, filter, some, arena.floats);
     for (Index n = 0; n < problem.y.shape().n; ++n) {
-      ChannelJob<T> job = in_place_job<T>(problem, n, channel, count, weights);
+      ChannelJob<T> job = in_place_job<T>(problem, n, first_channel, count, weights);
       job.prefetch = prefetch;
       for (Index row = 0, height = 0; row < rows; row += height) {
         height = rows - row <= 2 * band ? rows - row : band;

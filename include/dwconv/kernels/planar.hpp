@@ -67,7 +67,7 @@ bool planar_suits(const Problem<T>& problem) {
   const Index tapwise = taps * (height < 8 ? 10 : 5) + 6;
   const Index arithmetic =
       slides(rows, cols) ? taps + (taps < simd::kRegisters ? 0 : taps / 4) + loads : tapwise;
-  const Index per_vector = arithmetic + 110 / height + (cols.out * pixel < kLanes ? 14 : 0);
+  const Index per_vector = arithmetic + 110 / height + (cols.out * pixel < kLanes ? simd::kPartialCost : 0);
   const Index planar = problem.channels.size() / pixel * columns_of(cols, pixel).count * per_vector;
 
   // Transposing costs more where a plane must be staged in patches, and the more so the more they overlap.

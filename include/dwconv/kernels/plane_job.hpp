@@ -73,7 +73,7 @@ DWCONV_NOINLINE void run_plane(const PlaneJob<T>& job, const PlaneWeights& weigh
       } else {
         masks += columns.axis.kernel;
       }
-      if (__builtin_expect(!inner && !safe_columns.contains(column), 0)) {
+      if (DWCONV_UNLIKELY(!inner && !safe_columns.contains(column))) {
         copy_window(job, first_row, row_end, column);
         x.at = Cursor<const T>(job.spare);
         x.row_step = columns.reach;

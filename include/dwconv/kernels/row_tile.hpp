@@ -23,7 +23,7 @@ struct ColumnInput {
   const simd::Mask* masks;  ///< one for each column of taps
 
   [[nodiscard]] DWCONV_INLINE bool is_real() const {
-    return __builtin_expect(static_cast<std::size_t>(row) < static_cast<std::size_t>(row_end), 1);
+    return DWCONV_LIKELY(static_cast<std::size_t>(row) < static_cast<std::size_t>(row_end));
   }
   DWCONV_INLINE void skip(Index rows) {
     at.walk(rows * row_step);

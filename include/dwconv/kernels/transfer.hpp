@@ -177,7 +177,7 @@ struct ToPlanes {
     const Step<T> step(plane_step);
     DWCONV_UNROLL
     for (int l = 0; l < kLanes; ++l) {
-      if (__builtin_expect(l >= planes, 0)) break;
+      if (DWCONV_UNLIKELY(l >= planes)) break;
       simd::store_up_to(step.visit(plane, l), rows[l], Whole ? kLanes : min(count, kLanes - 1));
     }
   }

@@ -14,7 +14,7 @@ namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 
 /// Kernels keep their working data in this much stack, counted in vectors: 52 KiB.
-constexpr Index kArenaVectors = 52 * 1024 / (kLanes * Index{sizeof(float)});
+constexpr Index kArenaVectors = Index{52} * 1024 / (kLanes * Index{sizeof(float)});
 
 struct alignas(64) Arena {
   float floats[kArenaVectors * kLanes];

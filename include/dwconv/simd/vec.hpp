@@ -43,7 +43,12 @@ namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 namespace simd {
 
-#ifndef DWCONV_SIMD_HAS_MASKS
+#ifdef DWCONV_SIMD_HAS_MASKS
+/// About how many multiply-adds a partial store costs.
+constexpr Index kPartialCost = 2;
+#else
+constexpr Index kPartialCost = 14;
+
 /// Copies fewer than kLanes elements in power-of-two pieces, which is quicker than calling memcpy.
 template <class T>
 DWCONV_INLINE void copy_few(T* target, const T* source, Index count) {
@@ -91,7 +96,7 @@ DWCONV_INLINE Vec load_up_to(const T* source, Index count) {
 
 template <class T>
 DWCONV_INLINE void store_up_to(T* target, Vec value, Index count) {
-  __builtin_expect(count >= kLanes, 1) ? store(target, value) : store_first(target, value, count);
+  DWCONV_LIKELY(count >= kLanes) ? store(target, value) : store_first(target, value, count);
 }
 
 DWCONV_INLINE void transpose(Vec (&rows)[kLanes]) {
@@ -120,7 +125,7 @@ DWCONV_INLINE Lanes lanes_from(Function source_of) {
 /// The same steps as reference::activate, on a tile of sums, with one branch for them all.
 template <std::size_t Count>
 DWCONV_INLINE void activate(Vec (&sums)[Count], const Activation& activation) {
-  if (__builtin_expect(activation.kind == Activation::Kind::clamp, 1)) {
+  if (DWCONV_LIKELY(activation.kind == Activation::Kind::clamp)) {
     const Vec low(activation.low);
     const Vec high(activation.high);
     DWCONV_UNROLL
