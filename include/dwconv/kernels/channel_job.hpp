@@ -22,7 +22,7 @@ constexpr int wide_tile(int kernel, int stride) {
   if (simd::kCompact || kIsRepeated<T>) return 7;
   if (stride == 2 && kernel != kAny && kernel <= 3) return 8;  // these wait on memory
   if (simd::kRegisters >= 32) return 14;
-  return kernel > 5 ? 8 : 10;
+  return (kernel > 5 ? 8 : 10) - (kernel >= 5 && std::is_same_v<T, bfloat16> ? 1 : 0);  // it needs a constant
 }
 
 /// It divides the widths of the usual networks.

@@ -114,7 +114,9 @@ class ChannelTile {
   DWCONV_INLINE void add_row(const float* taps, Cursor<const T> x, const Step<T>& step, IsReal&& real_cols,
                              int row = 0) {
     constexpr int kInputs = (Width - 1) * Stride + Kw;
-    constexpr bool kShared = Kw > Stride;  // an input that is used once can stay in memory
+    constexpr bool kShared =
+        Kw > Stride || sizeof(T) < sizeof(float);  // otherwise an input can stay in memory
+    constexpr bool kInPlace = kShared && (Ragged || simd::kReordersIntrinsics);
     const auto meets = [row](int sum_row) { return row >= sum_row && row - sum_row < Kh; };
     Vec weights[std::size_t{Rows} * Kw];
     DWCONV_UNROLL
@@ -133,13 +135,13 @@ class ChannelTile {
         ended = Ragged && Kw <= Stride + 1 && real_cols.none_after(col);
         continue;
       }
-      const Vec input = kShared && !Ragged ? simd::pin(load_input(pixel)) : load_input(pixel);
+      const Vec input = kShared && !kInPlace ? simd::pin(load_input(pixel)) : load_input(pixel);
       DWCONV_UNROLL
       for (int i = Rows * Kw - 1; i >= 0; --i) {
         const int start = col - i % Kw;  // of the window that has this input under tap i
         if (!meets(i / Kw) || start < 0 || start % Stride != 0 || start / Stride >= Width) continue;
         Vec& sum = sums_[i / Kw * Width + start / Stride];
-        if constexpr (Ragged && kShared) {
+        if constexpr (kInPlace) {
           simd::accumulate(sum, input, weights[i]);
         } else {
           sum = simd::fma(input, weights[i], sum);

@@ -30,7 +30,7 @@ DWCONV_INLINE bool evicts_inputs(const Problem<T>& problem) {
   const Index outputs = min(cols.out, 8);
   const Index inputs = min(cols.in, (outputs - 1) * min(cols.stride, cols.kernel) + cols.kernel);
   const Index lines = min(problem.rows.kernel, problem.rows.in) * inputs + outputs;
-  return period >= kWayBytes / 8 && lines / (kWayBytes / period) > (sizeof(T) == sizeof(float) ? 11 : 20);
+  return period >= kWayBytes / 8 && lines / (kWayBytes / period) > (sizeof(T) == sizeof(float) ? 11 : 15);
 }
 
 template <class T>

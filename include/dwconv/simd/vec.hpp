@@ -43,6 +43,14 @@ namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 namespace simd {
 
+/// Given fma(), clang puts off a tile's multiply-adds and spills their inputs. Given accumulate(), g++
+/// shuffles the sums of an unrolled tile between registers. So each gets the form that it compiles well.
+#ifdef __clang__
+constexpr bool kReordersIntrinsics = true;
+#else
+constexpr bool kReordersIntrinsics = false;
+#endif
+
 #ifdef DWCONV_SIMD_HAS_MASKS
 /// About how many multiply-adds a partial store costs.
 constexpr Index kPartialCost = 2;
