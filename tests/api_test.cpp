@@ -84,6 +84,12 @@ TEST_CASE("parts are of nearly equal size at batch 1, few channels and one row",
   }
 }
 
+TEST_CASE("two parts keep rows whole, even where a cut through them would be a little fairer", "[api]") {
+  for (const Layout layout : {Layout::nchw, Layout::nhwc}) {
+    CHECK(dwconv::detail::box_of({0, 2}, {5, 53, 19, 21}, layout, 8).w.size() == 21);
+  }
+}
+
 TEST_CASE("a prepared convolution owns its weights, moves, and takes any image size", "[api]") {
   std::vector<float> weight{1, 2, 3, 4};
   auto conv =

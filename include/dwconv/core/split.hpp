@@ -39,7 +39,9 @@ inline Box box_of(Part part, const Shape& y, Layout layout, Index grain) {
       const Index ideal = size / kWhole * share + (size % kWhole * share + kWhole / 2) / kWhole;
       const Index length = min(max((ideal + unit / 2) / unit, 1), size / unit - 1) * unit;
       if (length <= 0) continue;
-      const Index error = size > kWhole * unit ? 0 : abs(length * kWhole / size - share);
+      // Parts that meet inside the rows share a cache line in each, so many rows are better cut apart.
+      const Index penalty = candidate == &box.w && box.h.size() >= 16 ? kWhole / 16 : 0;
+      const Index error = penalty + (size > kWhole * unit ? 0 : abs(length * kWhole / size - share));
       if (error >= least_error) continue;
       axis = candidate;
       cut = axis->begin + length;
