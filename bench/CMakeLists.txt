@@ -1,5 +1,5 @@
 dwconv_require(benchmark)
-dwconv_require_openmp()
+dwconv_find_openmp(REQUIRED)
 
 option(DWCONV_BENCH_ONEDNN "Time oneDNN too, if it can be had" ON)
 if(DWCONV_BENCH_ONEDNN)

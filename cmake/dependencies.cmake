@@ -66,11 +66,14 @@ function(dwconv_require package)
 endfunction()
 
 # OpenMP by its flag, not by the path of its library: conda-forge's packages and PyTorch bring their own.
-function(dwconv_require_openmp)
+# Arguments go to find_package; without OpenMP the target is empty.
+function(dwconv_find_openmp)
+  find_package(OpenMP ${ARGN})
   if(NOT TARGET dwconv_openmp)
-    find_package(OpenMP REQUIRED)
-    separate_arguments(flags NATIVE_COMMAND "${OpenMP_CXX_FLAGS}")
     add_library(dwconv_openmp INTERFACE)
+  endif()
+  if(OpenMP_CXX_FOUND)
+    separate_arguments(flags NATIVE_COMMAND "${OpenMP_CXX_FLAGS}")
     target_compile_options(dwconv_openmp INTERFACE ${flags})
     target_link_options(dwconv_openmp INTERFACE ${flags})
   endif()

@@ -17,7 +17,8 @@ function(dwconv_add_kernels target level)
     add_library(${object} OBJECT EXCLUDE_FROM_ALL ${dwconv_dispatch_sources}/kernels.cpp)
     target_link_libraries(${object} PRIVATE dwconv)
     target_compile_definitions(${object} PRIVATE DWCONV_DISPATCH DWCONV_LEVEL=${level} DWCONV_ELEMENT=${element})
-    target_compile_options(${object} PRIVATE ${dwconv_flags_${level}} -fno-exceptions)
+    # A build with no type would otherwise install kernels that are not optimized at all.
+    target_compile_options(${object} PRIVATE ${dwconv_flags_${level}} -fno-exceptions $<$<NOT:$<CONFIG:Debug>>:-O2>)
     # Link-time optimization would mix the flags again.
     set_target_properties(${object} PROPERTIES POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF
                                                CXX_VISIBILITY_PRESET hidden)

@@ -1,5 +1,5 @@
 dwconv_require(Eigen3)
-dwconv_require_openmp()
+dwconv_find_openmp()
 find_package(Threads REQUIRED)
 
 option(DWCONV_CATCH2_SINGLE_HEADER "Use an installed Catch2 2, which needs no library for the target" OFF)
@@ -38,10 +38,11 @@ dwconv_add_tests(dwconv_resources_tests SOURCES resources_test.cpp LINK dwconv::
 dwconv_add_tests(dwconv_header_only_tests SOURCES header_only_test.cpp LINK dwconv::dwconv)
 
 # Each header compiles alone. vec.hpp chooses among the files of the instruction sets, which need flags.
+# openmp.hpp needs OpenMP, and threads_test.cpp includes it first.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
-list(FILTER headers EXCLUDE REGEX "simd/(avx|neon|sse)")
+list(FILTER headers EXCLUDE REGEX "simd/(avx|neon|sse)|openmp")
 add_library(each_header OBJECT)
-target_link_libraries(each_header PRIVATE dwconv::dwconv Eigen3::Eigen dwconv_openmp)
+target_link_libraries(each_header PRIVATE dwconv::dwconv Eigen3::Eigen)
 foreach(header ${headers})
   file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
   target_sources(each_header PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)

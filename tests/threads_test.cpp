@@ -1,11 +1,14 @@
 // Executors. ThreadSanitizer runs those tagged [threads]; it cannot see into OpenMP's runtime.
+#ifdef _OPENMP
+#include "dwconv/openmp.hpp"
+#endif
+
 #include <future>
 #include <thread>
 #include <vector>
 
 #include "dwconv/depthwise.hpp"
 #include "dwconv/eigen/thread_pool.hpp"
-#include "dwconv/openmp.hpp"
 #include "support/catch.hpp"
 #include "support/trial.hpp"
 
@@ -62,9 +65,11 @@ TEST_CASE("the bits do not depend on the size of Eigen's pool", "[threads]") {
   }
 }
 
+#ifdef _OPENMP
 TEST_CASE("the bits do not depend on OpenMP's thread count", "[openmp]") {
   for (const int threads : {1, 2, 3, 7}) check_executor(dwconv::OpenMpExecutor(threads));
 }
+#endif
 
 TEST_CASE("a small layer stays on the calling thread", "[threads]") {
   support::Random random(1);

@@ -1,5 +1,5 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
-dwconv_require_openmp()
+dwconv_find_openmp(REQUIRED)
 
 # PyTorch's own CMake package would ask for CUDA whenever the wheel has it, so only its folder is looked up.
 execute_process(
