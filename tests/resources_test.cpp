@@ -89,9 +89,8 @@ TEST_CASE("the heap and the stack are really watched", "[resources]") {
     const float weight = 1;
     static_cast<void>(
         dwconv::DepthwiseConv2d<float>::create(dwconv::chw(&weight, 1, 1, 1), {}, {}, dwconv::Layout::nchw));
-    volatile char large[70000];
-    large[0] = 0;
-    static_cast<void>(large);
+    char large[70000] = {};
+    __asm__ volatile("" : : "r"(large) : "memory");  // or the compiler drops it
   });
   CHECK(usage.allocations == 1);
   CHECK(usage.stack >= 70000);
