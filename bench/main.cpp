@@ -64,7 +64,8 @@ std::vector<support::Layer> parse_arguments(const std::vector<std::string>& argu
 }
 
 template <class T>
-void register_layers(const std::vector<support::Layer>& layers, const bench::Options& options) {
+void register_layers(const std::vector<support::Layer>& layers,
+                     [[maybe_unused]] const bench::Options& options) {
   for (const dwconv::Layout layout : {dwconv::Layout::nhwc, dwconv::Layout::nchw}) {
     for (const support::Layer& layer : layers) {
       const std::string name = std::string(support::kTypeName<T>) + "/" + support::layout_name(layout) + "/" +

@@ -53,6 +53,7 @@ Usage usage_of(std::function<void()> call) {
 }  // namespace
 
 // The nothrow and array forms call these.
+// NOLINTBEGIN(clang-analyzer-unix.MismatchedDeallocator): this operator new is aligned_alloc
 DWCONV_NOINLINE void* operator new(std::size_t size) { return counted(size, alignof(std::max_align_t)); }
 DWCONV_NOINLINE void* operator new(std::size_t size, std::align_val_t alignment) {
   return counted(size, static_cast<std::size_t>(alignment));
@@ -60,9 +61,9 @@ DWCONV_NOINLINE void* operator new(std::size_t size, std::align_val_t alignment)
 DWCONV_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
 DWCONV_NOINLINE void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
 DWCONV_NOINLINE void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
-  std::free(
-      memory);  // NOLINT(clang-analyzer-unix.MismatchedDeallocator): the operator above used aligned_alloc
+  std::free(memory);
 }
+// NOLINTEND(clang-analyzer-unix.MismatchedDeallocator)
 
 TEMPLATE_TEST_CASE("no heap, and at most 64 KiB of stack", "[resources]", float, dwconv::half,
                    dwconv::bfloat16) {
