@@ -4,7 +4,7 @@ namespace bench {
 
 template <class T>
 Contender dispatched_form(const Operands<T>& operands, int threads) {
-  return {"dispatch", prepared_call(operands, dwconv::Activation::none(), threads)};
+  return {"dispatch", prepared_call(operands, threads)};
 }
 
 template Contender dispatched_form(const Operands<float>&, int);

@@ -14,6 +14,7 @@ namespace bench {
 
 namespace simd = dwconv::detail::simd;
 using dwconv::Index;
+using dwconv::detail::volume;
 
 /// Multiply-adds per second, from registers alone.
 inline double peak_rate() {
@@ -51,7 +52,10 @@ inline double multiply_adds(const support::Layer& layer) {
     for (Index i = 0; i < axis.out; ++i) total += axis.real_taps(i).size();
     return static_cast<double>(total);
   };
-  return static_cast<double>(layer.x.n * layer.channels()) * taps(geometry.rows) * taps(geometry.cols);
+  const Index pointwise = layer.kind == support::Kind::separable ? volume(layer.y()) * layer.channels() : 0;
+  return static_cast<double>(layer.x.n * layer.channels() * layer.weight().c) * taps(geometry.rows) *
+             taps(geometry.cols) +
+         static_cast<double>(pointwise);
 }
 
 /// Reads one word of every cache line of x and writes one of y, both at once and in order.

@@ -19,16 +19,33 @@ constexpr int kLeastTurns = 5;
 constexpr int kMostTurns = 15;
 constexpr double kSecondsForTurns = 0.25;
 
-/// Runs the contender on a poisoned y. oneDNN adds in another order, so it gets a tolerance.
+/// Runs the contender on a poisoned y. Exactly, unless it is oneDNN, which adds in another order.
 template <class T>
-void check_result(const Contender& contender, Buffer<T>& y, const std::vector<T>& expected, float tolerance) {
-  std::fill(y.begin(), y.end(), T(1e4F));
+void check_result(const Contender& contender, Buffer<T>& y, const std::vector<T>& expected, bool exactly) {
+  std::fill(y.begin(), y.end(), T(99));
   contender.call();
-  const auto close = [tolerance](float a, float b) {
-    return std::abs(a - b) <= tolerance * (1 + std::abs(b));
+  const auto close = [exactly](float a, float b) {
+    const float tolerance = sizeof(T) == 1 ? 2 : (sizeof(T) == 2 ? 4e-2F : 1e-3F) * (1 + std::abs(b));
+    return std::abs(a - b) <= (exactly ? 0 : tolerance);
   };
   if (!std::equal(y.begin(), y.end(), expected.begin(), close))
     throw std::runtime_error(contender.name() + " gave another result");
+}
+
+/// The two best go on to the turns, so that a close call among them cannot go against oneDNN.
+template <class T>
+std::vector<Contender> best_of_onednn(const LayerData<T>& data) {
+  if (data.halves.empty()) return fastest(onednn_variants(data.operands), 2);
+  const std::vector<Contender> depthwise = fastest(onednn_variants(data.halves[0]), 2);
+  const std::vector<Contender> pointwise = fastest(onednn_variants(data.halves[1]), 2);
+  std::vector<Contender> pairs;
+  for (const Contender& first : depthwise) {
+    for (const Contender& second : pointwise) {
+      pairs.emplace_back(first.name() + "+" + second.name(),
+                         in_sequence(first.function(), second.function()));
+    }
+  }
+  return fastest(pairs, 2);
 }
 
 void take_turns(const std::vector<Contender*>& contenders) {
@@ -43,36 +60,22 @@ void take_turns(const std::vector<Contender*>& contenders) {
 template <class T>
 void measure(benchmark::State& state, const support::Layer& layer, dwconv::Layout layout,
              const Options& options) {
-  Buffer<T> x(support::element_count(layer.x), options.offset);
-  Buffer<T> y(support::element_count(layer.y()), options.offset);
-  Buffer<T> weight(support::element_count(layer.weight()));
-  Buffer<T> bias(static_cast<std::size_t>(layer.channels()));
-  support::Random random(1);
-  for (Buffer<T>* buffer : {&x, &weight, &bias}) random.fill(*buffer);
-  const Operands<T> operands{layer,
-                             layout,
-                             dense(x.data(), layer.x, layout),
-                             dense(weight.data(), layer.weight(), dwconv::Layout::nchw),
-                             dense(y.data(), layer.y(), layout),
-                             bias};
+  LayerData<T> data(layer, layout, options.offset);
+  Buffer<T>& x = data.x;
+  Buffer<T>& y = data.y;
+  if constexpr (dwconv::detail::kIsQuantized<T>) data.set_rounding(options.rounding);
 
-  std::vector<Contender> forms = dwconv_forms(operands, options.threads);
+  std::vector<Contender> forms = dwconv_forms(data, options.threads, options.forms);
 #ifdef DWCONV_BENCH_DISPATCH
-  forms.push_back(dispatched_form(operands, options.threads));
+  if (options.forms) forms.push_back(dispatched_form(data.operands, options.threads));
 #endif
-  if (!options.forms) forms.erase(forms.begin() + 1, forms.end());
-  const double first_seconds = seconds_per_call([&] {
-    if (!options.reference) return forms.front().call();
-    support::require(dwconv::reference::depthwise_conv_2d(operands.x, operands.weight, operands.bias,
-                                                          operands.y, layer.params));
-  });
+  const double first_seconds =
+      seconds_per_call([&] { options.reference ? run_reference(data.operands) : forms.front().call(); });
   const std::vector<T> expected(y.begin(), y.end());
-  check_result(forms.front(), y, expected, 0);
+  check_result(forms.front(), y, expected, true);
 
-  // The two best go on to the turns, so that a close call among them cannot go against oneDNN.
-  std::vector<Contender> peers = fastest(onednn_variants(operands), 2);
-  for (const Contender& peer : peers)
-    check_result(peer, y, expected, std::is_same_v<T, float> ? 1e-3F : 2e-2F);
+  std::vector<Contender> peers = best_of_onednn(data);
+  for (const Contender& peer : peers) check_result(peer, y, expected, false);
   Contender streaming("stream",
                       [&] { stream(x.data(), x.size() * sizeof(T), y.data(), y.size() * sizeof(T)); });
 
@@ -88,7 +91,9 @@ void measure(benchmark::State& state, const support::Layer& layer, dwconv::Layou
   const double seconds = forms.front().median();
   state.counters["GFLOP/s"] = 2 * multiply_adds(layer) / seconds / 1e9;
   state.counters["GB/s"] = static_cast<double>((x.size() + y.size()) * sizeof(T)) / seconds / 1e9;
-  if (options.threads == 1)
+  if (options.threads == 1 && layer.kind != Kind::depthwise && sizeof(T) > 1)
+    state.counters["peak"] = multiply_adds(layer) / peak_rate() / seconds;
+  if (options.threads == 1 && sizeof(T) > 1)
     state.counters["floor"] = std::max(streaming.median(), multiply_adds(layer) / peak_rate()) / seconds;
   if (options.reference) state.counters["reference"] = first_seconds / seconds;
   for (auto form = forms.begin() + 1; form != forms.end(); ++form)

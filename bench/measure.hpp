@@ -14,6 +14,7 @@ struct Options {
   bool forms = false;     ///< time the other entry points and the activations too
   bool reference = true;  ///< run the plain reference, to time it and to check dwconv exactly
   int threads = 1;
+  dwconv::Rounding rounding = dwconv::Rounding::float32;
   std::size_t offset = 0;  ///< of x and y from a cache line, in elements
 };
 

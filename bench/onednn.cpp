@@ -1,7 +1,8 @@
 #include "onednn.hpp"
 
-#include <cmath>
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -27,6 +28,7 @@ using Type = memory::data_type;
 template <class T>
 constexpr Type kType = std::is_same_v<T, float>          ? Type::f32
                        : std::is_same_v<T, dwconv::half> ? Type::f16
+                       : std::is_same_v<T, std::int8_t>  ? Type::s8
                                                          : Type::bf16;
 
 const dnnl::engine& engine() {
@@ -71,14 +73,18 @@ class Pipeline {
 
 struct Tensors {
   memory x, weight, bias, y;
+  memory scales;  ///< of int8 weights
 };
 
 Pipeline bind(const dnnl::convolution_forward::primitive_desc& conv, const Tensors& user) {
   const auto as = [](const memory& given, const memory::desc& wanted) {
     return given.get_desc() == wanted ? given : memory(wanted, engine());
   };
-  const Tensors own{as(user.x, conv.src_desc()), as(user.weight, conv.weights_desc()),
-                    as(user.bias, conv.bias_desc()), as(user.y, conv.dst_desc())};
+  const Tensors own{as(user.x, conv.src_desc()),
+                    as(user.weight, conv.weights_desc()),
+                    as(user.bias, conv.bias_desc()),
+                    as(user.y, conv.dst_desc()),
+                    {}};
   Pipeline packing;
   packing.add_reorder(user.weight, own.weight);
   packing.add_reorder(user.bias, own.bias);
@@ -86,12 +92,14 @@ Pipeline bind(const dnnl::convolution_forward::primitive_desc& conv, const Tenso
 
   Pipeline pipeline;
   pipeline.add_reorder(user.x, own.x);
-  pipeline.add(dnnl::convolution_forward(conv),
-               {{DNNL_ARG_SRC, own.x},
-                {DNNL_ARG_WEIGHTS, own.weight},
-                {DNNL_ARG_BIAS, own.bias},
-                {DNNL_ARG_DST, own.y},
-                {DNNL_ARG_SCRATCHPAD, memory(conv.scratchpad_desc(), engine())}});
+  std::vector<std::pair<int, memory>> arguments{
+      {DNNL_ARG_SRC, own.x},
+      {DNNL_ARG_WEIGHTS, own.weight},
+      {DNNL_ARG_BIAS, own.bias},
+      {DNNL_ARG_DST, own.y},
+      {DNNL_ARG_SCRATCHPAD, memory(conv.scratchpad_desc(), engine())}};
+  if (user.scales) arguments.emplace_back(DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, user.scales);
+  pipeline.add(dnnl::convolution_forward(conv), arguments);
   pipeline.add_reorder(own.y, user.y);
   return pipeline;
 }
@@ -101,6 +109,8 @@ std::vector<Contender> variants_in(Type type, const support::Layer& layer, const
   const dwconv::Params& params = layer.params;
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  if (user.scales)
+    attributes.set_scales_mask(DNNL_ARG_WEIGHTS, user.weight.get_desc().get_ndims() == 5 ? 3 : 1);
   const std::pair<Tag, const char*> formats[] = {{Tag::any, "any"},
                                                  {Tag::nChw16c, "nChw16c"},
                                                  {Tag::nChw8c, "nChw8c"},
@@ -110,7 +120,8 @@ std::vector<Contender> variants_in(Type type, const support::Layer& layer, const
   for (const auto& [tag, tag_name] : formats) {
     dnnl::convolution_forward::primitive_desc conv(
         engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
-        {user.x.get_desc().get_dims(), type, tag}, {user.weight.get_desc().get_dims(), type, Tag::any},
+        {user.x.get_desc().get_dims(), user.x.get_desc().get_data_type(), tag},
+        {user.weight.get_desc().get_dims(), type, Tag::any},
         {user.bias.get_desc().get_dims(), Type::f32, Tag::x}, {user.y.get_desc().get_dims(), type, tag},
         {params.stride.h, params.stride.w},
         {params.dilation.h - 1, params.dilation.w - 1},  // it counts from 0
@@ -144,17 +155,41 @@ std::vector<Contender> onednn_variants(const Operands<T>& operands) {
   const auto image = [tag](const dwconv::Shape& shape, Type type, void* data) {
     return memory({{shape.n, shape.c, shape.h, shape.w}, type, tag}, engine(), data);
   };
-  Tensors user{
-      image(layer.x, kType<T>, operands.x.data()),
-      memory({{layer.x.c, layer.multiplier, 1, layer.kernel.h, layer.kernel.w}, kType<T>, Tag::goihw},
-             engine(), operands.weight.data()),
-      memory({{layer.channels()}, kType<T>, Tag::x}, engine(), operands.bias.data()),
-      image(layer.y(), kType<T>, operands.y.data())};
+  const auto [outputs, inputs, height, width] = layer.weight();
+  const Index groups = layer.x.c / inputs;
+  const memory::desc weight =
+      groups > 1 ? memory::desc({groups, outputs / groups, inputs, height, width}, kType<T>, Tag::goihw)
+                 : memory::desc({outputs, inputs, height, width}, kType<T>, Tag::oihw);
+  const auto for_each_output = [count = outputs](auto value_of) {
+    memory values({{count}, Type::f32, Tag::x}, engine());
+    for (Index c = 0; c < count; ++c) static_cast<float*>(values.get_data_handle())[c] = value_of(c);
+    return values;
+  };
+  const auto bias = [&](Index c) { return static_cast<float>(operands.first.bias.data()[c]); };
+  Tensors user{image(layer.x, kType<T>, operands.x.data()),
+               memory(weight, engine(), operands.first.weight.data()),
+               for_each_output(bias),
+               image(layer.y(), kType<T>, operands.y.data()),
+               {}};
+  if constexpr (dwconv::detail::kIsQuantized<T>) {
+    const float* const scales = operands.first.quantization.weight_scales.data();
+    user.scales = for_each_output([&](Index c) { return scales[c]; });
+    user.bias = for_each_output([&](Index c) { return bias(c) * scales[c]; });  // it adds the bias last
+  }
   std::vector<Contender> variants = variants_in(kType<T>, layer, user);
+
+  if constexpr (dwconv::detail::kIsQuantized<T>) {
+    if (std::all_of(operands.x.data(), operands.x.data() + support::element_count(layer.x),
+                    [](T x) { return x >= 0; })) {
+      user.x = image(layer.x, Type::u8, operands.x.data());
+      for (const Contender& inner : variants_in(Type::s8, layer, user))
+        variants.emplace_back("u8/" + inner.name(), inner.function());
+    }
+  }
 
   // On many processors it has no 16-bit kernel, so it also gets a vector conversion on each side of its float
   // one.
-  if constexpr (!std::is_same_v<T, float>) {
+  if constexpr (sizeof(T) == 2) {
     user.x = image(layer.x, Type::f32, DNNL_MEMORY_ALLOCATE);
     user.y = image(layer.y(), Type::f32, DNNL_MEMORY_ALLOCATE);
     auto* const x = static_cast<float*>(user.x.get_data_handle());

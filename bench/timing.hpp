@@ -13,6 +13,13 @@ namespace bench {
 
 using Call = std::function<void()>;
 
+inline Call in_sequence(const Call& first, const Call& second) {
+  return [first, second] {
+    first();
+    second();
+  };
+}
+
 inline double seconds_per_call(const Call& call, int calls = 1) {
   const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < calls; ++i) call();
@@ -39,6 +46,7 @@ class Contender {
   }
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Call& function() const { return call_; }
   void call() const { call_(); }
   void forget() { samples_.clear(); }
 

@@ -3,6 +3,15 @@ target_link_libraries(demo PRIVATE dwconv::dwconv dwconv_support)
 add_custom_target(run_demo COMMAND demo USES_TERMINAL)
 add_test(NAME example_demo COMMAND demo)
 
+dwconv_require(Eigen3)
+add_executable(compare_paths compare_paths.cpp)
+target_link_libraries(compare_paths PRIVATE dwconv::dwconv dwconv_support Eigen3::Eigen)
+add_test(NAME example_compare_paths COMMAND compare_paths)
+
+add_executable(mobilenet mobilenet.cpp)
+target_link_libraries(mobilenet PRIVATE dwconv::dispatch dwconv_support)
+add_test(NAME example_mobilenet COMMAND mobilenet)
+
 find_package(Threads REQUIRED)
 add_executable(engine_layer engine_layer.cpp)
 target_link_libraries(engine_layer PRIVATE dwconv::dispatch Threads::Threads)

@@ -30,9 +30,16 @@ endfunction()
 # Through dwconv::dispatch, one program reaches every instruction set, and the kernels are compiled once.
 dwconv_add_tests(
   dwconv_tests
-  SOURCES api_test.cpp checks_test.cpp dtypes_test.cpp eigen_test.cpp golden_test.cpp kernels_test.cpp reference_test.cpp
+  SOURCES api_test.cpp checks_test.cpp dtypes_test.cpp eigen_test.cpp gemm_test.cpp golden_test.cpp kernels_test.cpp
+          operators_test.cpp reference_test.cpp
   LINK dwconv::dispatch Eigen3::Eigen)
 dwconv_add_kernels(dwconv_tests scalar float half bfloat16)
+if(DEFINED dwconv_flags_avx2)
+  foreach(isa sse2 avx2)
+    add_test(NAME "operators on ${isa}" COMMAND dwconv_tests [operators])
+    set_tests_properties("operators on ${isa}" PROPERTIES ENVIRONMENT DWCONV_MAX_ISA=${isa})
+  endforeach()
+endif()
 dwconv_add_tests(dwconv_threads_tests SOURCES threads_test.cpp LINK dwconv::dispatch Eigen3::Eigen dwconv_openmp Threads::Threads)
 dwconv_add_tests(dwconv_resources_tests SOURCES resources_test.cpp LINK dwconv::dispatch Threads::Threads)
 dwconv_add_tests(dwconv_header_only_tests SOURCES header_only_test.cpp LINK dwconv::dwconv)

@@ -1,5 +1,4 @@
 // Every kernel in the list, on every instruction set that this processor has, against the reference.
-#include <cstdlib>
 #include <limits>
 #include <map>
 #include <string>
@@ -8,6 +7,7 @@
 #include "dwconv/depthwise.hpp"
 #include "dwconv/dispatch/isa.hpp"
 #include "support/catch.hpp"
+#include "support/seed.hpp"
 #include "support/trial.hpp"
 
 namespace {
@@ -17,38 +17,34 @@ using dwconv::half;
 using dwconv::Index;
 using dwconv::Layout;
 using support::Layer;
+using support::seeded;
 using support::Trial;
 namespace detail = dwconv::detail;
 
 constexpr Layout kLayouts[] = {Layout::nchw, Layout::nhwc};
 
-/// DWCONV_TEST_SEED gives other shapes and data.
-support::Random seeded(unsigned salt) {
-  const char* const seed = std::getenv("DWCONV_TEST_SEED");
-  return support::Random(salt + (seed != nullptr ? 100 * std::stoul(seed) : 0));
-}
-
 template <class T>
 class AllKernels {
  public:
   AllKernels() {
-    backends_["scalar"] = &dwconv::dispatch::depthwise_for<dwconv::dispatch::Level::scalar, T>();
+    backends_["scalar"] = &dwconv::dispatch::backends_for<dwconv::dispatch::Level::scalar, T>().depthwise;
     const auto isas = dwconv::dispatch::all();
     for (const auto* isa = isas.data(); isa <= &dwconv::dispatch::active(); ++isa)
-      backends_[isa->name] = &isa->template depthwise<T>();
+      backends_[isa->name] = &isa->template backends<T>().depthwise;
   }
 
   /// Runs each kernel that accepts the trial: whole on the caller's weights, and in parts on packed ones.
   void check(Trial<T>& trial, Index parts = 3) {
     detail::Problem<T> problem;
-    support::require(detail::make_problem<T, T>(trial.x(), trial.weight(), trial.bias(), trial.y(),
-                                                trial.params(), problem));
-    const detail::Filter<T> given = detail::unpacked_filter<T>(trial.weight(), trial.bias());
+    detail::Filter<T> given;
+    support::require(detail::make_depthwise_call<T>(trial.x(), trial.weight(), trial.bias(), trial.y(),
+                                                    trial.params(), trial.operands().first.quantization,
+                                                    nullptr, problem, given));
     for (const auto& [isa, backend] : backends_) {
-      const Index size = detail::round_up(trial.y().shape().c, backend->lanes) *
-                         (1 + problem.rows.kernel * problem.cols.kernel);
-      const support::GuardedTensor<float> packed({1, 1, 1, size}, {Layout::nchw, true});
-      backend->pack(given, packed.view().data());
+      const support::GuardedTensor<detail::Sum<T>> storage(
+          {1, 1, 1, backend->packer.size(given.weight.shape(), 1)}, {Layout::nchw, true});
+      detail::Filter<T> packed = given;
+      backend->packer.pack(packed, storage.view().data());
       for (const auto* kernel = backend->kernels; kernel != backend->kernels + backend->kernel_count;
            ++kernel) {
         if (!kernel->accepts(problem)) continue;
@@ -63,8 +59,7 @@ class AllKernels {
               detail::box_of({index, parts}, trial.y().shape(), problem.layout, backend->lanes);
           if (box.empty()) continue;
           const detail::Problem<T> part = detail::narrowed(problem, box);
-          (kernel->accepts(part) ? *kernel : backend->kernels[backend->kernel_count - 1])
-              .run(part, {packed.view().data(), {}, nullptr});
+          (kernel->accepts(part) ? *kernel : backend->kernels[backend->kernel_count - 1]).run(part, packed);
         }
         REQUIRE(trial.fault() == support::kNoFault);
       }

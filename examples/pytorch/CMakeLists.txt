@@ -14,3 +14,7 @@ target_link_libraries(dwconv_torch PRIVATE dwconv::dispatch torch_cpu c10 dwconv
 
 add_test(NAME pytorch_operator COMMAND ${Python_EXECUTABLE} -m unittest -v test_op WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(pytorch_operator PROPERTIES ENVIRONMENT DWCONV_TORCH_LIBRARY=$<TARGET_FILE:dwconv_torch>)
+
+if(TARGET mobilenet)
+  add_test(NAME pytorch_mobilenet COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_mobilenet.py $<TARGET_FILE:mobilenet>)
+endif()

@@ -2,8 +2,8 @@
 // dwconv::dispatch, compiled there for each instruction set and chosen at run time.
 #pragma once
 
+#include "dwconv/core/backends.hpp"
 #include "dwconv/core/config.hpp"
-#include "dwconv/core/depthwise_problem.hpp"
 
 #ifdef DWCONV_DISPATCH
 #include "dwconv/dispatch/isa.hpp"
@@ -30,11 +30,21 @@ inline namespace DWCONV_TARGET {
 
 template <class T, int Kw = kAny>
 DWCONV_INLINE const DepthwiseBackend<T>& depthwise_backend() {
-  static_assert(kIsFloating<T>, "the element type must be float, half or bfloat16");
+  static_assert(kIsFloating<T> || kIsQuantized<T>,
+                "the element type must be float, half, bfloat16 or int8_t");
 #ifdef DWCONV_DISPATCH
-  return dispatch::active().depthwise<T>();
+  return dispatch::active().backends<T>().depthwise;
 #else
   return kDepthwiseBackend<T, Kw>;
+#endif
+}
+
+template <class T>
+DWCONV_INLINE const DenseBackend<T>& dense_backend() {
+#ifdef DWCONV_DISPATCH
+  return dispatch::active().backends<T>().dense;
+#else
+  return kDenseBackend<T>;
 #endif
 }
 

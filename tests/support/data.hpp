@@ -18,6 +18,7 @@ using dwconv::Index;
 template <class T>
 constexpr const char* kTypeName = std::is_same_v<T, float>          ? "float"
                                   : std::is_same_v<T, dwconv::half> ? "half"
+                                  : std::is_same_v<T, std::int8_t>  ? "int8"
                                                                     : "bfloat16";
 
 inline const char* layout_name(dwconv::Layout layout) {
@@ -54,9 +55,19 @@ class Random {
     return static_cast<float>(sum - 3 * 0x100000) * (1.0F / 1048573.0F);
   }
 
+  /// Normal for the floating types, anything for int8, and for int32 a bias.
+  template <class T>
+  T draw() {
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<T>(sizeof(T) == 1 ? between(-128, 127) : between(-5000, 5000));
+    } else {
+      return T(normal());
+    }
+  }
+
   template <class Container>
   void fill(Container& values) {
-    for (auto& value : values) value = normal();
+    for (auto& value : values) value = draw<std::decay_t<decltype(value)>>();
   }
 
  private:

@@ -1,4 +1,4 @@
-// One depthwise layer, as the tests, the benchmark and the examples describe it.
+// One layer, as the tests, the benchmark and the examples describe it.
 #pragma once
 
 #include <algorithm>
@@ -9,15 +9,17 @@
 #include <string>
 #include <vector>
 
-#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/core/filter.hpp"
 
 namespace support {
 
 using dwconv::Index;
 
 inline std::size_t element_count(const dwconv::Shape& shape) {
-  return static_cast<std::size_t>(shape.n * shape.c * shape.h * shape.w);
+  return static_cast<std::size_t>(dwconv::detail::volume(shape));
 }
+
+enum class Kind { depthwise, separable, dense };
 
 struct Layer {
   std::string name;
@@ -25,11 +27,33 @@ struct Layer {
   Index multiplier = 1;
   dwconv::Size2d kernel{};
   dwconv::Params params;
+  Kind kind = Kind::depthwise;
+  Index outputs = 0;  ///< of a separable or dense layer
+  Index groups = 1;   ///< of a dense one
+  dwconv::Activation pointwise_activation = dwconv::Activation::none();
 
-  [[nodiscard]] Index channels() const { return x.c * multiplier; }
-  [[nodiscard]] dwconv::Shape weight() const { return {channels(), 1, kernel.h, kernel.w}; }
-  [[nodiscard]] bool valid() const { return dwconv::output_shape(x, weight(), params).ok(); }
-  [[nodiscard]] dwconv::Shape y() const { return dwconv::output_shape(x, weight(), params).value(); }
+  /// Those that the first stage makes.
+  [[nodiscard]] Index channels() const { return kind == Kind::dense ? outputs : x.c * multiplier; }
+  [[nodiscard]] dwconv::Shape weight() const {
+    return {channels(), kind == Kind::dense && groups > 0 ? x.c / groups : 1, kernel.h, kernel.w};
+  }
+  [[nodiscard]] dwconv::Result<dwconv::Shape> first_output() const {
+    return kind == Kind::dense ? dwconv::output_shape(x, weight(), params, groups)
+                               : dwconv::output_shape(x, weight(), params);
+  }
+  [[nodiscard]] bool valid() const { return first_output().ok(); }
+  [[nodiscard]] dwconv::Shape y() const {
+    dwconv::Shape shape = first_output().value();
+    if (kind == Kind::separable) shape.c = outputs;
+    return shape;
+  }
+
+  [[nodiscard]] Layer depthwise_half() const { return {name, x, multiplier, kernel, params}; }
+  [[nodiscard]] Layer pointwise_half() const {
+    Layer half{name, first_output().value(), 1, {1, 1}, {}, Kind::dense, outputs};
+    half.params.activation = pointwise_activation;
+    return half;
+  }
 
   /// For example "1x32x112x112_k3x3_s2x2_p1.1.1.1".
   [[nodiscard]] std::string describe() const {
@@ -40,15 +64,18 @@ struct Layer {
     if (stride.h != 1 || stride.w != 1) text << "_s" << stride.h << 'x' << stride.w;
     if (dilation.h != 1 || dilation.w != 1) text << "_d" << dilation.h << 'x' << dilation.w;
     text << "_p" << pad.top << '.' << pad.left << '.' << pad.bottom << '.' << pad.right;
+    if (kind != Kind::depthwise) text << "_to" << outputs;
+    if (groups != 1) text << "_g" << groups;
     return text.str();
   }
 };
 
 constexpr const char* kLayerFields =
     "n,c,h,w,multiplier,kernel_h,kernel_w,stride_h,stride_w,dilation_h,dilation_w,pad_top,pad_left,pad_"
-    "bottom,pad_right";
+    "bottom,pad_right[,outputs[,groups]]";
 
-/// From the numbers that kLayerFields names. Throws if they do not make a valid layer.
+/// From the numbers that kLayerFields names: with outputs a separable block, and with groups too a dense
+/// layer. Throws if they do not make a valid layer.
 inline Layer parse_layer(const std::string& name, std::string numbers) {
   const std::string original = numbers;
   std::replace(numbers.begin(), numbers.end(), ',', ' ');
@@ -59,10 +86,14 @@ inline Layer parse_layer(const std::string& name, std::string numbers) {
   in >> layer.x.n >> layer.x.c >> layer.x.h >> layer.x.w >> layer.multiplier >> layer.kernel.h >>
       layer.kernel.w >> stride.h >> stride.w >> dilation.h >> dilation.w >> pad.top >> pad.left >>
       pad.bottom >> pad.right;
-  if (std::string extra; !in || in >> extra) {
-    throw std::invalid_argument("'" + original + "' is not the 15 integers " + kLayerFields);
+  const bool complete = static_cast<bool>(in);
+  const auto more = [&in] { return in && !in.eof() && !(in >> std::ws).eof(); };
+  if (more() && in >> layer.outputs) layer.kind = Kind::separable;
+  if (more() && in >> layer.groups) layer.kind = Kind::dense;
+  if (!complete || !in || more()) {
+    throw std::invalid_argument("'" + original + "' is not the 15 to 17 integers " + kLayerFields);
   }
-  static_cast<void>(layer.y());
+  static_cast<void>(layer.kind == Kind::separable ? layer.pointwise_half().y() : layer.y());
   return layer;
 }
 

@@ -133,11 +133,5 @@ DWCONV_INLINE Status check_disjoint(const TensorView<T>& y, const TensorView<U>&
   return {StatusCode::overlap, "y", text};
 }
 
-template <class T, class U>
-DWCONV_INLINE Status check_disjoint(const TensorView<T>& y, Span<U> input, const char* text) {
-  if (input.empty()) return {};
-  return check_disjoint(y, as_view(input), text);
-}
-
 }  // namespace DWCONV_TARGET
 }  // namespace dwconv::detail

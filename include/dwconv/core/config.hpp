@@ -23,10 +23,17 @@
 #define DWCONV_UNROLL _Pragma("GCC unroll 128")
 #endif
 
+// Memory is scarce there, so kernels keep next to nothing on the stack.
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M' && !defined(DWCONV_MICROCONTROLLER)
+#define DWCONV_MICROCONTROLLER
+#endif
+
 // The linker keeps one copy of each inline function, and it may be the one built with the widest -m flags.
 // So every function is either forced inline or lives in a namespace named after those flags. Plain data
 // types stay outside it, which lets source files with different flags pass them to one another.
-#if defined(DWCONV_SCALAR)
+#if defined(DWCONV_MICROCONTROLLER)
+#define DWCONV_FLAGS for_microcontroller
+#elif defined(DWCONV_SCALAR)
 #define DWCONV_FLAGS for_scalar
 #elif defined(__AVX512BF16__) && defined(__AVX512VNNI__)
 #define DWCONV_FLAGS for_avx512_bf16_vnni
@@ -48,6 +55,8 @@
 #define DWCONV_FLAGS for_fma
 #elif defined(__AVX__)
 #define DWCONV_FLAGS for_avx
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define DWCONV_FLAGS for_dotprod
 #elif defined(__SSE3__)
 #define DWCONV_FLAGS for_sse3_to_sse4
 #else
@@ -66,5 +75,13 @@ namespace dwconv {
 
 /// Extents, strides and coordinates: signed and as wide as a pointer.
 using Index = std::ptrdiff_t;
+
+namespace detail {
+#ifdef DWCONV_MICROCONTROLLER
+constexpr bool kMicrocontroller = true;
+#else
+constexpr bool kMicrocontroller = false;
+#endif
+}  // namespace detail
 
 }  // namespace dwconv

@@ -15,6 +15,18 @@ inline namespace DWCONV_TARGET {
 /// About five microseconds of vector operations. Less than that is not worth a thread.
 constexpr Index kLeastCostOfPart = 30000;
 
+struct Split {
+  Index grain;                  ///< channels are cut only at its multiples
+  Index cost;                   ///< of the whole problem, in vector operations
+  Index most_parts = kMaxSize;  ///< that an executor may run at once
+};
+
+template <class T>
+DWCONV_INLINE Index cost_of(const Problem<T>& problem, Index multiply_adds_each, Index lanes) {
+  constexpr Index kCostOfMoving = 6;  // an output's loads and stores, in multiply-adds
+  return capped_product(volume(problem.y.shape()), multiply_adds_each + kCostOfMoving) / lanes;
+}
+
 struct CallingThread {
   [[nodiscard]] static int concurrency() { return 1; }
 
@@ -31,8 +43,8 @@ inline constexpr bool
     kKnowsConcurrency<Executor, std::void_t<decltype(std::declval<Executor&>().concurrency())>> = true;
 
 template <class Executor>
-Index part_count(Executor& executor, Index cost) {
-  const Index most = cost / kLeastCostOfPart;
+Index part_count(Executor& executor, const Split& split) {
+  const Index most = min(split.cost / kLeastCostOfPart, split.most_parts);
   if constexpr (kKnowsConcurrency<Executor>) {
     return max(1, min(most, static_cast<Index>(executor.concurrency())));
   } else {
@@ -43,22 +55,26 @@ Index part_count(Executor& executor, Index cost) {
   }
 }
 
-/// Calls run(box of the problem) for the share that `work` stands for: a Part, or all of it for an executor.
-template <class AnyProblem, class Work, class Run>
-DWCONV_INLINE Status distribute(const AnyProblem& problem, Index grain, Index cost, Work& work, Run run) {
-  const auto run_part = [&](Part part) {
+/// Calls run(box of the problem, slot) for the share that `work` stands for: a Part, or else all of it.
+/// Boxes that an executor may run at once get different slots, counted from 0.
+template <class T, class Work, class Run>
+DWCONV_INLINE Status distribute(const Problem<T>& problem, const Split& split, Work& work, Run run) {
+  using Kind = std::remove_const_t<Work>;
+  const auto run_part = [&](Part part, Index slot) {
     if (problem.y.shape().n == 0) return;
-    if (part.count == 1) return run(problem);
-    const Box box = box_of(part, problem.y.shape(), problem.layout, grain);
-    if (!box.empty()) run(narrowed(problem, box));
+    if (part.count == 1) return run(problem, slot);
+    const Box box = box_of(part, problem.y.shape(), problem.layout, split.grain);
+    if (!box.empty()) run(narrowed(problem, box), slot);
   };
-  if constexpr (std::is_same_v<std::remove_const_t<Work>, Part>) {
+  if constexpr (std::is_same_v<Kind, Part>) {
     DWCONV_TRY(check_part(work));
-    run_part(work);
-  } else if (const Index count = part_count(work, cost); count == 1) {
-    run_part(Part{0, 1});
+    run_part(work, 0);
+  } else if constexpr (std::is_same_v<Kind, Band>) {
+    run_part(Part{0, 1}, 0);
+  } else if (const Index count = part_count(work, split); count == 1) {
+    run_part(Part{0, 1}, 0);
   } else {
-    work(count, [&run_part, count](Index index) { run_part(Part{index, count}); });
+    work(count, [&run_part, count](Index index) { run_part(Part{index, count}, index); });
   }
   return {};
 }

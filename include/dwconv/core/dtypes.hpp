@@ -107,6 +107,9 @@ template <class T>
 constexpr bool kIsFloating =
     std::is_same_v<T, float> || std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
 
+template <class T>
+constexpr bool kIsQuantized = std::is_same_v<T, std::int8_t>;
+
 /// Enables a conversion that keeps the bits and does not drop const.
 template <class From, class To>
 using IfViewable = std::enable_if_t<std::is_convertible_v<Storage<From>*, Storage<To>*>>;

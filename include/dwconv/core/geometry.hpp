@@ -28,6 +28,12 @@ struct Axis {
     return steps_inside(start(output), dilation, kernel, in);
   }
 
+  /// From the first to the last input under some outputs, padding left out.
+  [[nodiscard]] DWCONV_INLINE Range inputs_under(Range range) const {
+    const Index first = max(start(range.begin), 0);
+    return {first, max(first, min(start(range.begin) + span(range.size()), in))};
+  }
+
   /// The same axis, cut down to some of its outputs. `pad` may turn negative.
   [[nodiscard]] DWCONV_INLINE Axis outputs(Range range) const {
     return {in, range.size(), kernel, stride, dilation, -start(range.begin)};
@@ -103,15 +109,45 @@ DWCONV_INLINE Status resolve(Axis& axis, Padding::Mode mode, Index pad_after, co
   return {};
 }
 
+constexpr const char* kTooShort =
+    "the output would be empty: the padded height is {}, and the dilated kernel's is {}";
+
 /// For an x and params that have passed their checks.
 DWCONV_INLINE Status find_geometry(const Shape& x, Size2d kernel, const Params& params, Geometry& geometry) {
   const Padding& pad = params.padding;
   geometry.rows = {x.h, 0, kernel.h, params.stride.h, params.dilation.h, pad.top};
   geometry.cols = {x.w, 0, kernel.w, params.stride.w, params.dilation.w, pad.left};
-  DWCONV_TRY(resolve(geometry.rows, pad.mode, pad.bottom,
-                     "the output would be empty: the padded height is {}, and the dilated kernel's is {}"));
+  DWCONV_TRY(resolve(geometry.rows, pad.mode, pad.bottom, kTooShort));
   return resolve(geometry.cols, pad.mode, pad.right,
                  "the output would be empty: the padded width is {}, and the dilated kernel's is {}");
+}
+
+constexpr const char* kRowsOfY = "{} rows from row {} are not all among the {} of y";
+
+DWCONV_INLINE Status check_rows(Rows rows, Index height, const char* text) {
+  if (rows.first >= 0 && rows.count >= 1 && rows.count <= height - rows.first) return {};
+  return {StatusCode::shape_mismatch, "band", text, rows.count, rows.first, height};
+}
+
+/// Makes the rows of whole images count from the tops of bands of them.
+inline Status cut_to_band(Axis& rows, Rows x, Rows y) {
+  DWCONV_TRY(check_rows(x, rows.in, "{} rows from row {} are not all among the {} of x"));
+  DWCONV_TRY(check_rows(y, rows.out, kRowsOfY));
+  const Range outputs{y.first, y.first + y.count};
+  const Range needed = rows.inputs_under(outputs);
+  if (needed.size() > 0 && (needed.begin < x.first || needed.end > x.first + x.count)) {
+    return {StatusCode::shape_mismatch,
+            "band",
+            "x has {} rows from row {}, but y needs {} from row {}",
+            x.count,
+            x.first,
+            needed.size(),
+            needed.begin};
+  }
+  rows = rows.outputs(outputs);
+  rows.in = x.count;
+  rows.pad += x.first;
+  return {};
 }
 
 }  // namespace DWCONV_TARGET

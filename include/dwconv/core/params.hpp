@@ -59,4 +59,14 @@ struct Part {
   Index count = 1;
 };
 
+struct Rows {
+  Index first, count;
+};
+
+/// Says that x and y are bands of rows from taller images. input_rows() tells which rows x must hold.
+struct Band {
+  Index height;  ///< of the whole of x
+  Index first_x_row, first_y_row;
+};
+
 }  // namespace dwconv

@@ -1,9 +1,10 @@
-// core: which box of the output a Part computes. Kernels see only the box.
+// core: cuts an output into boxes, for Parts or for patches that fit a buffer. Kernels see only the box.
 #pragma once
 
 #include "dwconv/core/arithmetic.hpp"
 #include "dwconv/core/config.hpp"
 #include "dwconv/core/params.hpp"
+#include "dwconv/core/problem.hpp"
 #include "dwconv/core/view.hpp"
 
 namespace dwconv::detail {
@@ -60,8 +61,8 @@ inline Box box_of(Part part, const Shape& y, Layout layout, Index grain) {
 }
 
 /// Cuts a problem down to a box of its output.
-template <class AnyProblem>
-DWCONV_INLINE AnyProblem narrowed(AnyProblem problem, const Box& box) {
+template <class T>
+DWCONV_INLINE Problem<T> narrowed(Problem<T> problem, const Box& box) {
   problem.x = problem.x.slice({box.n.begin, 0, 0, 0},
                               {box.n.size(), problem.x.shape().c, problem.rows.in, problem.cols.in});
   problem.y = problem.y.slice({box.n.begin, 0, box.h.begin, box.w.begin},
@@ -70,6 +71,26 @@ DWCONV_INLINE AnyProblem narrowed(AnyProblem problem, const Box& box) {
   problem.cols = problem.cols.outputs(box.w);
   problem.channels = box.c;
   return problem;
+}
+
+/// The length, at most `most`, that cuts an extent into the fewest and most even pieces.
+DWCONV_INLINE Index even_piece(Index extent, Index most) {
+  return extent <= most ? extent : ceil_div(extent, ceil_div(extent, max(most, 1)));
+}
+
+/// A patch of at most `pixels` outputs: whole rows if there is room for `least_rows` of them.
+DWCONV_INLINE Size2d even_patch(Size2d whole, Index pixels, Index least_rows = 1) {
+  const Index width = even_piece(whole.w, pixels / min(whole.h, least_rows));
+  return {even_piece(whole.h, pixels / width), width};
+}
+
+template <class Function>
+DWCONV_INLINE void for_each_patch(Size2d whole, Size2d patch, Function function) {
+  for (Index row = 0; row < whole.h; row += patch.h) {
+    for (Index col = 0; col < whole.w; col += patch.w) {
+      function(Range{row, min(row + patch.h, whole.h)}, Range{col, min(col + patch.w, whole.w)});
+    }
+  }
 }
 
 }  // namespace DWCONV_TARGET

@@ -89,6 +89,8 @@ class [[nodiscard]] Result {
   DWCONV_INLINE explicit operator bool() const { return ok(); }
   DWCONV_INLINE Status status() const { return status_; }
 
+  DWCONV_INLINE void fail(const Status& failure) { status_ = failure; }
+
   /// On a failed result these throw std::invalid_argument, or abort where exceptions are off.
   DWCONV_INLINE T& value() & {
     require();

@@ -14,20 +14,25 @@
 namespace dwconv {
 namespace detail {
 
-constexpr std::size_t kCacheLine = 64;
+constexpr std::size_t kCacheLine = kMicrocontroller ? 8 : 64;
 
-struct FreeAligned {
-  DWCONV_INLINE void operator()(void* memory) const {
-    ::operator delete (memory, std::align_val_t{kCacheLine});
-  }
+/// Through a pointer, so that only a program that allocates links an allocator.
+struct Release {
+  void (*release)(void*, std::align_val_t);
+
+  DWCONV_INLINE void operator()(void* memory) const { release(memory, std::align_val_t{kCacheLine}); }
 };
 
-using Allocation = std::unique_ptr<void, FreeAligned>;
+using Allocation = std::unique_ptr<void, Release>;
+
+inline namespace DWCONV_TARGET {
 
 /// Null if there is no room.
-DWCONV_INLINE Allocation allocate(std::size_t bytes) {
-  return Allocation(::operator new (bytes, std::align_val_t{kCacheLine}, std::nothrow));
+inline Allocation allocate(std::size_t bytes) {
+  return {::operator new (bytes, std::align_val_t{kCacheLine}, std::nothrow), Release{::operator delete } };
 }
+
+}  // namespace DWCONV_TARGET
 
 /// The first cache line inside storage that has kCacheLine bytes to spare.
 template <class T>
@@ -60,7 +65,7 @@ class Tensor {
   [[nodiscard]] DWCONV_INLINE const Shape& shape() const { return view_.shape(); }
   [[nodiscard]] DWCONV_INLINE const Strides& strides() const { return view_.strides(); }
   [[nodiscard]] DWCONV_INLINE std::size_t size() const {
-    return static_cast<std::size_t>(shape().n * strides().n);
+    return static_cast<std::size_t>(detail::volume(shape()));
   }
 
   DWCONV_INLINE T& operator()(Index n, Index c, Index h, Index w) { return view_(n, c, h, w); }
@@ -70,5 +75,19 @@ class Tensor {
   detail::Allocation memory_;
   TensorView<T> view_;
 };
+
+namespace detail {
+
+/// For a shape that has passed its check.
+template <class T>
+DWCONV_INLINE Result<Tensor<T>> make_tensor(const Shape& shape, Layout layout) {
+  const Index bytes = volume(shape) * Index{sizeof(T)};
+  Allocation memory = allocate(static_cast<std::size_t>(bytes));
+  if (!memory)
+    return Status(StatusCode::out_of_memory, "y", "cannot allocate {} bytes for the output", bytes);
+  return Tensor<T>(std::move(memory), shape, layout);
+}
+
+}  // namespace detail
 
 }  // namespace dwconv

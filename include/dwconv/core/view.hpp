@@ -25,6 +25,10 @@ DWCONV_INLINE bool operator==(const Shape& a, const Shape& b) {
 }
 DWCONV_INLINE bool operator!=(const Shape& a, const Shape& b) { return !(a == b); }
 
+namespace detail {
+DWCONV_INLINE Index volume(const Shape& shape) { return shape.n * shape.c * shape.h * shape.w; }
+}  // namespace detail
+
 /// A run of contiguous elements.
 template <class T>
 class Span {

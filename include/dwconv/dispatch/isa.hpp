@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
+#include "dwconv/core/backends.hpp"
 #include "dwconv/core/config.hpp"
-#include "dwconv/core/depthwise_problem.hpp"
 #include "dwconv/core/dtypes.hpp"
 #include "dwconv/core/view.hpp"
 
@@ -12,19 +12,25 @@ namespace dwconv::dispatch {
 
 enum class Level { scalar, baseline, avx2, avx512, avx512_bf16 };
 
+template <class T>
+struct Backends {
+  const detail::DepthwiseBackend<T>& depthwise;
+  const detail::DenseBackend<T>& dense;
+};
+
 /// Defined by kernels.cpp, which is compiled once for each level and element type.
 template <Level L, class T>
-const detail::DepthwiseBackend<T>& depthwise_for();
+Backends<T> backends_for();
 
 struct Isa {
   const char* name;
   bool (*is_supported)();
-  const detail::DepthwiseBackend<float>& (*for_float)();
-  const detail::DepthwiseBackend<half>& (*for_half)();
-  const detail::DepthwiseBackend<bfloat16>& (*for_bfloat16)();
+  Backends<float> (*for_float)();
+  Backends<half> (*for_half)();
+  Backends<bfloat16> (*for_bfloat16)();
 
   template <class T>
-  [[nodiscard]] DWCONV_INLINE const detail::DepthwiseBackend<T>& depthwise() const {
+  [[nodiscard]] DWCONV_INLINE Backends<T> backends() const {
     if constexpr (std::is_same_v<T, float>) {
       return for_float();
     } else if constexpr (std::is_same_v<T, half>) {

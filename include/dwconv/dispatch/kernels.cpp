@@ -6,10 +6,10 @@
 namespace dwconv::dispatch {
 
 template <Level L, class T>
-const detail::DepthwiseBackend<T>& depthwise_for() {
-  return detail::kDepthwiseBackend<T>;
+Backends<T> backends_for() {
+  return {detail::kDepthwiseBackend<T>, detail::kDenseBackend<T>};
 }
 
-template const detail::DepthwiseBackend<DWCONV_ELEMENT>& depthwise_for<Level::DWCONV_LEVEL, DWCONV_ELEMENT>();
+template Backends<DWCONV_ELEMENT> backends_for<Level::DWCONV_LEVEL, DWCONV_ELEMENT>();
 
 }  // namespace dwconv::dispatch

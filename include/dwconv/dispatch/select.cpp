@@ -13,8 +13,8 @@ namespace {
 
 template <Level L, Level Bfloat16 = L>
 constexpr Isa isa(const char* name, bool (*is_supported)()) {
-  return {name, is_supported, depthwise_for<L, float>, depthwise_for<L, half>,
-          depthwise_for<Bfloat16, bfloat16>};
+  return {name, is_supported, backends_for<L, float>, backends_for<L, half>,
+          backends_for<Bfloat16, bfloat16>};
 }
 
 bool always() { return true; }

@@ -1,7 +1,7 @@
 // kernels: NHWC in place. The channel-parallel kernel reads x and writes y where they lie.
 #pragma once
 
-#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/core/backends.hpp"
 #include "dwconv/kernels/channel_job.hpp"
 #include "dwconv/kernels/weights.hpp"
 
@@ -71,10 +71,10 @@ DWCONV_INLINE ChannelJob<In> in_place_job(const Problem<T>& problem, Index n, In
 /// first-level cache; all of them keep the memory streams in order. Whichever is the limit decides.
 template <class T>
 DWCONV_INLINE Index vectors_per_pass(const Problem<T>& problem) {
-  const auto [n, c, h, w] = problem.x.shape();
+  const Index c = problem.x.shape().c;
   const Index taps = problem.rows.kernel * problem.cols.kernel;
   const bool compute_bound = taps > 16 && uses_per_input(problem) >= 3;
-  const Index bytes = n * c * h * w * Index{sizeof(T)};
+  const Index bytes = volume(problem.x.shape()) * Index{sizeof(T)};
   const bool streamed = taps <= 4 || (taps <= 49 && bytes > (compute_bound ? 8 << 20 : 1 << 19));
   // Where pixels straddle cache lines, a narrow pass would use only a part of what it loads.
   const Index pass_bytes = !compute_bound ? 512 : c * Index{sizeof(T)} % 32 == 0 ? 128 : 256;
@@ -84,13 +84,12 @@ DWCONV_INLINE Index vectors_per_pass(const Problem<T>& problem) {
 template <class T, int OnlyKw>
 void run_direct(const Problem<T>& problem, const Filter<T>& filter, Arena& arena) {
   constexpr Index kCachedBytes = 24 << 20;
-  const auto elements = [](const Shape& shape) { return shape.n * shape.c * shape.h * shape.w; };
   const Range vectors = vectors_of(problem.channels);
   const Index block = vectors_per_pass(problem);
   const bool in_order = vectors.size() <= block && problem.rows.dilation == 1 && problem.cols.dilation == 1;
   const bool prefetch =
       in_order && problem.cols.stride <= 4 && problem.rows.stride <= problem.rows.kernel &&
-      (elements(problem.x.shape()) + elements(problem.y.shape())) * Index{sizeof(T)} > kCachedBytes;
+      (volume(problem.x.shape()) + volume(problem.y.shape())) * Index{sizeof(T)} > kCachedBytes;
   const Index band = prefetch ? 2 : vectors.size() <= block ? 4 : 16;
   const Index rows = problem.rows.out;
 

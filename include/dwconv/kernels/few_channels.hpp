@@ -5,7 +5,7 @@
 // it.
 #pragma once
 
-#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/core/backends.hpp"
 #include "dwconv/core/split.hpp"
 #include "dwconv/kernels/direct.hpp"
 #include "dwconv/kernels/staged.hpp"

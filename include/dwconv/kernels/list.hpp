@@ -1,7 +1,10 @@
 // kernels: the one list of depthwise kernels. The operator chooses from it, and the tests run all of it.
 #pragma once
 
-#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/core/backends.hpp"
+#include "dwconv/core/pointwise.hpp"
+#include "dwconv/kernels/dense/planes.hpp"
+#include "dwconv/kernels/dense/windows.hpp"
 #include "dwconv/kernels/direct.hpp"
 #include "dwconv/kernels/few_channels.hpp"
 #include "dwconv/kernels/pixelwise.hpp"
@@ -32,15 +35,31 @@ constexpr DepthwiseKernel<T> kDepthwiseKernels[] = {
     {"staged", always<T>, always<T>, with_arena<T, run_staged<T, Kw>>},
 };
 
+inline Index packed_depthwise_size(const Shape& weight, Index /*groups*/) {
+  return capped_product(round_up(weight.c, kLanes), 1 + weight.h * weight.w);
+}
+
 template <class T>
-void pack_all_weights(const Filter<T>& filter, float* packed) {
+void pack_depthwise(Filter<T>& filter, float* packed) {
   const Shape& shape = filter.weight.shape();
   pack_weights(filter, vectors_of({0, shape.c}), {0, shape.h}, {0, shape.w}, packed);
+  filter.refer_to(packed);
 }
 
 template <class T, int Kw = kAny>
-constexpr DepthwiseBackend<T> kDepthwiseBackend{kLanes, pack_all_weights<T>, kDepthwiseKernels<T, Kw>,
+constexpr DepthwiseBackend<T> kDepthwiseBackend{kLanes,
+                                                {packed_depthwise_size, pack_depthwise<T>},
+                                                kDepthwiseKernels<T, Kw>,
                                                 sizeof kDepthwiseKernels<T, Kw> / sizeof(DepthwiseKernel<T>)};
+
+template <class T>
+void run_dense(const Problem<T>& problem, const Filter<T>& filter, Span<float> stage) {
+  const Problem<T> flat = flattened_if_pointwise(problem);
+  planes_suit(flat, filter) ? run_planes(flat, filter) : run_windows(flat, filter, stage);
+}
+
+template <class T>
+constexpr DenseBackend<T> kDenseBackend{kLanes, {packed_dense_size, pack_dense<T>}, run_dense<T>};
 
 }  // namespace DWCONV_TARGET
 }  // namespace dwconv::detail

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/core/backends.hpp"
 #include "dwconv/kernels/direct.hpp"
 #include "dwconv/kernels/weights.hpp"
 

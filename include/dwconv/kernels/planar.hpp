@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/core/backends.hpp"
 #include "dwconv/kernels/grids.hpp"
 #include "dwconv/kernels/plane_job.hpp"
 #include "dwconv/kernels/sizes.hpp"
@@ -26,7 +26,7 @@ bool planar_accepts(const Problem<T>& problem) {
   const Index pixel = pixel_size(problem);
   const bool flat = pixel < kLanes && multiplier == 1 && cols.stride == 1 &&
                     (cols.in == 1 || x.strides().w == pixel) && (y.shape().w == 1 || y.strides().w == pixel);
-  if (layout == Layout::nhwc ? !flat : cols.stride > 2) return false;
+  if (layout == Layout::nhwc ? !flat : cols.stride > 2 || y.strides().w != 1) return false;
   if (max(max(cols.span(1), abs(cols.pad)), max(rows.stride, rows.kernel)) > kArenaVectors) return false;
   const Columns columns = columns_of(cols, pixel);
   const Index masks = min(columns.edge_count() + 1, kArenaVectors) * cols.kernel;
@@ -156,8 +156,9 @@ void run_planar(const Problem<T>& problem, const Filter<T>& filter, Arena& arena
   job.activation = activation;
   // The next band, or the next plane, is prefetched while this one is computed.
   const Index ahead = band_height(ceil_div(rows.out, grids)) * grids;
-  job.x_ahead = ahead * rows.stride * x.strides().h;
-  job.y_ahead = ahead * y.strides().h;
+  const bool one_band = ahead >= rows.out && !flat;
+  job.x_ahead = one_band ? x.strides().c : ahead * rows.stride * x.strides().h;
+  job.y_ahead = one_band ? y.strides().c : ahead * y.strides().h;
 
   const Range vectors = vectors_of(channels);
   for (Index vector = vectors.begin; vector < vectors.end; ++vector) {

@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
+#include "dwconv/core/backends.hpp"
 #include "dwconv/core/config.hpp"
-#include "dwconv/core/depthwise_problem.hpp"
 
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/core/backends.hpp"
 #include "dwconv/kernels/channel_job.hpp"
 #include "dwconv/kernels/transfer.hpp"
 #include "dwconv/kernels/weights.hpp"
@@ -86,7 +86,8 @@ class InputStage {
                    static_cast<std::size_t>(kept * row_size) * sizeof(float));
     }
     if (kept < rows.size() && row_size > 0)
-      gather(x_, n_, block_, multiplier_, {rows.begin + kept, rows.end}, cols, buffer_ + kept * row_size);
+      gather(x_, n_, block_, multiplier_, {rows.begin + kept, rows.end}, cols, buffer_ + kept * row_size,
+             block_.pitch());
     rows_ = rows;
     cols_ = cols;
     return {buffer_, row_size, block_.pitch()};
@@ -107,7 +108,8 @@ void run_staged(const Problem<T>& problem, const Filter<T>& filter, Arena& arena
   const Axis& cols = problem.cols;
   const Range vectors = vectors_of(problem.channels);
   const bool interleaved = problem.layout == Layout::nhwc && problem.channels.size() >= kLanes;
-  const bool y_takes_sums = interleaved && std::is_same_v<T, float>;
+  const bool y_takes_sums =
+      std::is_same_v<T, float> && problem.y.strides().c == 1 && problem.channels.size() >= kLanes;
   // Interleaved channels are read by the cache line, so their block stays two lines wide if it can.
   const Index least_vectors = interleaved ? 128 / (kLanes * Index{sizeof(T)}) : 1;
   const StagePlan plan = plan_stage(rows, cols, vectors.size(), least_vectors, y_takes_sums);

@@ -44,10 +44,11 @@ DWCONV_INLINE Index overrunnable(const Runs& runs, Index channels) {
 /// one pixel over, which is cheaper moved alone.
 template <class Mover>
 DWCONV_INLINE void for_each_square(Index length, const Mover& mover) {
-  if (length % kLanes == 1) mover.single(--length);
-  if (length > 0 && length < kLanes) return mover.template square<false>(0, length);
-  for (Index next = 0; next < length; next += kLanes)
-    mover.template square<true>(min(next, length - kLanes), kLanes);
+  const Index squared = length - (length % kLanes == 1 ? 1 : 0);
+  if (squared > 0 && squared < kLanes) return mover.template square<false>(0, squared);
+  for (Index next = 0; next < squared; next += kLanes)
+    mover.template square<true>(min(next, squared - kLanes), kLanes);
+  if (squared < length) mover.single(squared);
 }
 
 /// From planes, which are `planes[l]` elements from the source, by transposing.
@@ -113,22 +114,21 @@ DWCONV_INLINE void copy_pixels(const From* source, Index source_step, To* target
 }
 
 /// Channel c of the block is read from channel c / multiplier of the view. Lanes past the block's count get
-/// other elements of the view, or zero.
+/// other elements of the view, or zero. Pixels are `pitch` apart in the buffer, and are written in order.
 template <class T>
 DWCONV_NOINLINE void gather(const TensorView<const T>& view, Index n, ChannelBlock block, Index multiplier,
-                            Range rows, Range cols, float* buffer) {
+                            Range rows, Range cols, float* buffer, Index pitch) {
   const Index channel_step = view.strides().c;
   const T* const source = view.at(n, 0, rows.begin, cols.begin);
   const Runs runs = runs_of(view.strides(), rows.size(), cols.size());
-  const Index pitch = block.pitch();
   if (channel_step == 1 && multiplier == 1 && block.count >= kLanes) {
     for (Index run = 0; run < runs.count; ++run) {
       copy_pixels(source + block.first + run * runs.step, runs.pixel_step, buffer + run * runs.length * pitch,
-                  pitch, runs.length, pitch);
+                  pitch, runs.length, block.count);
     }
     return;
   }
-  for (Index at = 0; at < pitch; at += kLanes) {
+  for (Index at = 0; at < block.count; at += kLanes) {
     Index offsets[kLanes];
     Index offset = floor_div(block.first + at, multiplier) * channel_step;
     Index repeats_left = multiplier == 1 ? 1 : multiplier - (block.first + at) % multiplier;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "dwconv/core/arithmetic.hpp"
-#include "dwconv/core/depthwise_problem.hpp"
+#include "dwconv/core/backends.hpp"
 #include "dwconv/kernels/transfer.hpp"
 #include "dwconv/simd/vec.hpp"
 
@@ -56,7 +56,7 @@ void pack_weights(const Filter<T>& filter, Range vectors, Range rows, Range cols
       for_each_square(runs.length, FromPlanes<T>{weight.at(0, lanes.first, rows.begin, cols.begin), planes,
                                                  packed + kLanes, kLanes});
     } else {
-      gather(weight, 0, lanes, 1, rows, cols, packed + kLanes);
+      gather(weight, 0, lanes, 1, rows, cols, packed + kLanes, kLanes);
     }
     packed += packed_vector_size(rows.size() * cols.size());
   }

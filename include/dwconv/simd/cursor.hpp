@@ -72,5 +72,11 @@ class Step {
   Index one_, three_;
 };
 
+/// The same for a distance that is known at compile time.
+template <class T, Index Elements>
+struct Contiguous {
+  DWCONV_INLINE const T* visit(Cursor<const T> cursor, int i) const { return cursor.get() + i * Elements; }
+};
+
 }  // namespace DWCONV_TARGET
 }  // namespace dwconv::detail

@@ -1,0 +1,141 @@
+// kernels: the dense route that takes every problem, a patch of outputs at a time. Float NHWC is read where
+// it lies, and any other x by way of a float copy. NCHW outputs are transposed on their way to y.
+#pragma once
+
+#include <type_traits>
+
+#include "dwconv/core/split.hpp"
+#include "dwconv/kernels/dense/pixel_list.hpp"
+#include "dwconv/kernels/dense/weights.hpp"
+#include "dwconv/kernels/grids.hpp"
+#include "dwconv/kernels/staged.hpp"
+#include "dwconv/kernels/transfer.hpp"
+
+namespace dwconv::detail {
+inline namespace DWCONV_TARGET {
+
+/// The most pixels whose sums wait on the stack to be scattered.
+constexpr Index kScatteredPixels = min(kListPixels, 8192 / (kMostVectors * kLanes));
+
+template <class T>
+DWCONV_INLINE bool is_read_in_place(const TensorView<const T>& x) {
+  return std::is_same_v<T, float> && x.strides().c == 1;
+}
+
+/// Copies all the channels of some pixels, with no gaps. It may write a vector past their end.
+template <class T>
+void stage_pixels(const TensorView<const T>& x, Index n, Range rows, Range cols, float* stage) {
+  const Index channels = x.shape().c;
+  const Index whole = channels / kLanes * kLanes;
+  if (rows.size() == 0 || cols.size() == 0) return;
+  if (whole > 0) gather(x, n, {0, whole}, 1, rows, cols, stage, channels);
+  if (whole == channels) return;
+  const ChannelBlock last = block_of({whole / kLanes, whole / kLanes + 1}, channels);
+  gather(x, n, last, 1, rows, cols, stage + last.first, channels);
+}
+
+/// The largest patch of at most `pixels` outputs that has at most `inputs` pixels under it.
+DWCONV_INLINE Size2d plan_patch(const Axis& rows, const Axis& cols, Index pixels, Index inputs) {
+  const auto outputs_over = [](const Axis& axis, Index room) {
+    return room >= axis.in ? axis.out : floor_div(max(room - axis.span(1), 0), axis.stride) + 1;
+  };
+  const Index least_rows = max(min(rows.in, rows.span(1)), 1);
+  const Index width = even_piece(cols.out, min(pixels, outputs_over(cols, inputs / least_rows)));
+  const Index row_size = max(min(cols.in, cols.span(width)), 1);
+  return {even_piece(rows.out, min(pixels / width, outputs_over(rows, inputs / row_size))), width};
+}
+
+template <class T>
+DWCONV_NOINLINE void run_patches(const Problem<T>& problem, const Filter<T>& filter, Span<float> stage) {
+  const Shape& weight = filter.weight.shape();
+  const Index channels = problem.x.shape().c;
+  const bool in_place = is_read_in_place(problem.x);
+  const bool scattered = problem.y.strides().c != 1 || weight.n < filter.groups * kLanes;
+  // Each patch takes all the weights through the cache. Its inputs are to stay there meanwhile.
+  constexpr Index kCachedFloats = 1 << 16;
+  const Index most = scattered ? kScatteredPixels : kListPixels;
+  const Index room = in_place ? kMaxSize : (static_cast<Index>(stage.size()) - kLanes) / channels;
+  const Size2d patch =
+      plan_patch(problem.rows, problem.cols, min(most, max(kCachedFloats / channels, 48)), room);
+
+  PixelList list;
+  alignas(64) float sums[kScatteredPixels * kMostVectors * kLanes];
+  const auto run_patch = [&](Index n, Range rows, Range cols) {
+    const StagedAxis down = stage_axis(problem.rows, rows, {0, weight.h});
+    const StagedAxis across = stage_axis(problem.cols, cols, {0, weight.w});
+    Pixels<const float> x{stage.data(), across.axis.in * channels, channels};
+    if (!in_place) {
+      stage_pixels(problem.x, n, down.inputs, across.inputs, stage.data());
+    } else if constexpr (std::is_same_v<T, float>) {
+      const bool any = down.axis.in > 0 && across.axis.in > 0;
+      x = {any ? problem.x.at(n, 0, down.inputs.begin, across.inputs.begin) : problem.x.data(),
+           problem.x.strides().h, problem.x.strides().w};
+    }
+    const Pixels<T> y = scattered ? Pixels<T>{nullptr, cols.size() * kLanes, kLanes}
+                                  : Pixels<T>{problem.y.at(n, 0, rows.begin, cols.begin),
+                                              problem.y.strides().h, problem.y.strides().w};
+    list_pixels(down.axis, across.axis, weight.c, x, y, list);
+
+    for_each_group(filter, problem.channels, [&](const Group& group) {
+      const auto lanes_of = [&group](Index vector) {
+        const ChannelBlock lanes = block_of({vector, vector + 1}, group.outputs);
+        return ChannelBlock{group.first_output + lanes.first, lanes.count};
+      };
+      for (Index vector = group.vectors.begin, count = 0; vector < group.vectors.end; vector += count) {
+        count = next_vectors(group.vectors.end - vector, group.vector_step);
+        const auto run = [&](auto* target, Index step, Index last) {
+          run_list(
+              ListJob<std::remove_pointer_t<decltype(target)>>{
+                  x.data + group.first_input, group.weights + vector * group.vector_step, group.vector_step,
+                  target, step, last, problem.activation},
+              list, count);
+        };
+        if (!scattered) {
+          const Index first = lanes_of(vector).first;
+          run(y.data + first, kLanes, lanes_of(vector + count - 1).first - first);
+          continue;
+        }
+        const Index plane = rows.size() * y.row_step;
+        run(+sums, plane, (count - 1) * plane);
+        for (Index v = 0; v < count; ++v)
+          scatter(sums + v * plane, problem.y, n, lanes_of(vector + v), rows, cols);
+      }
+    });
+  };
+  for (Index n = 0; n < problem.y.shape().n; ++n) {
+    for_each_patch({problem.rows.out, problem.cols.out}, patch,
+                   [&](Range rows, Range cols) { run_patch(n, rows, cols); });
+  }
+}
+
+template <class T>
+void run_windows(const Problem<T>& problem, const Filter<T>& filter, Span<float> stage) {
+  const Axis& rows = problem.rows;
+  const Axis& cols = problem.cols;
+  if (is_read_in_place(problem.x) || (rows.dilation == 1 && cols.dilation == 1)) {
+    return run_patches(problem, filter, stage);
+  }
+  // A copy of a dilated window would be mostly of inputs that it skips.
+  const Size2d grids{grid_count(rows), grid_count(cols)};
+  const Strides& x = problem.x.strides();
+  const Strides& y = problem.y.strides();
+  Problem<T> part = problem;
+  for (Index i = 0; i < grids.h; ++i) {
+    for (Index j = 0; j < grids.w; ++j) {
+      const Grid down = grid_of(rows, i, grids.h);
+      const Grid across = grid_of(cols, j, grids.w);
+      part.rows = down.axis;
+      part.cols = across.axis;
+      part.x = {problem.x.at(0, 0, down.first_input, across.first_input),
+                {problem.x.shape().n, problem.x.shape().c, part.rows.in, part.cols.in},
+                {x.n, x.c, x.h * rows.dilation, x.w * cols.dilation}};
+      part.y = {problem.y.at(0, 0, i, j),
+                {problem.y.shape().n, problem.y.shape().c, part.rows.out, part.cols.out},
+                {y.n, y.c, y.h * grids.h, y.w * grids.w}};
+      run_patches(part, filter, stage);
+    }
+  }
+}
+
+}  // namespace DWCONV_TARGET
+}  // namespace dwconv::detail
