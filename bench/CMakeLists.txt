@@ -20,7 +20,7 @@ if(DWCONV_BENCH_ONEDNN AND TARGET DNNL::dnnl)
 endif()
 
 # One source file for each element type, so that they compile side by side.
-foreach(element float half bfloat16)
+foreach(element float half bfloat16 int8)
   add_library(bench_${element} OBJECT forms.cpp)
   target_link_libraries(bench_${element} PRIVATE dwconv::dwconv dwconv_support dwconv_openmp)
   target_compile_definitions(bench_${element} PRIVATE DWCONV_ELEMENT=${element})

@@ -10,5 +10,6 @@ Contender dispatched_form(const Operands<T>& operands, int threads) {
 template Contender dispatched_form(const Operands<float>&, int);
 template Contender dispatched_form(const Operands<dwconv::half>&, int);
 template Contender dispatched_form(const Operands<dwconv::bfloat16>&, int);
+template Contender dispatched_form(const Operands<std::int8_t>&, int);
 
 }  // namespace bench

@@ -55,6 +55,7 @@ std::vector<Contender> dwconv_forms(const LayerData<T>& data, int threads, bool 
 
 namespace {
 using namespace dwconv;  // for half and bfloat16
+using int8 [[maybe_unused]] = std::int8_t;
 using Element = DWCONV_ELEMENT;
 }  // namespace
 

@@ -64,12 +64,16 @@ std::vector<support::Layer> parse_arguments(const std::vector<std::string>& argu
 }
 
 template <class T>
-void register_layers(const std::vector<support::Layer>& layers,
+void register_layers(const std::string& type, const std::vector<support::Layer>& layers,
                      [[maybe_unused]] const bench::Options& options) {
   for (const dwconv::Layout layout : {dwconv::Layout::nhwc, dwconv::Layout::nchw}) {
     for (const support::Layer& layer : layers) {
-      const std::string name = std::string(support::kTypeName<T>) + "/" + support::layout_name(layout) + "/" +
-                               layer.name + "/" + layer.describe();
+      if (sizeof(T) == 1 && layer.kind == support::Kind::dense &&
+          !dwconv::detail::check_pointwise(layer.weight(), layer.groups, layer.params.padding).ok()) {
+        continue;
+      }
+      const std::string name =
+          type + "/" + support::layout_name(layout) + "/" + layer.name + "/" + layer.describe();
 #ifndef __clang_analyzer__  // the registry owns what this allocates, which the analyzer takes for a leak
       benchmark::RegisterBenchmark(name.c_str(), bench::measure<T>, layer, layout, options)
           ->Iterations(1)
@@ -88,9 +92,12 @@ int main(int argc, char** argv) try {
   const std::vector<support::Layer> layers = parse_arguments({argv + 1, argv + argc}, options);
   omp_set_num_threads(options.threads);
   benchmark::AddCustomContext("dwconv_isa", dwconv::detail::simd::kName);
-  register_layers<float>(layers, options);
-  register_layers<dwconv::half>(layers, options);
-  register_layers<dwconv::bfloat16>(layers, options);
+  register_layers<float>("float", layers, options);
+  register_layers<dwconv::half>("half", layers, options);
+  register_layers<dwconv::bfloat16>("bfloat16", layers, options);
+  register_layers<std::int8_t>("int8_float32", layers, options);
+  options.rounding = dwconv::Rounding::double_rounding;
+  register_layers<std::int8_t>("int8_double", layers, options);
   bench::SummaryReporter reporter;
   return benchmark::RunSpecifiedBenchmarks(&reporter) > 0 ? 0 : 1;
 } catch (const std::exception& error) {

@@ -108,5 +108,6 @@ template void measure<float>(benchmark::State&, const support::Layer&, dwconv::L
 template void measure<dwconv::half>(benchmark::State&, const support::Layer&, dwconv::Layout, const Options&);
 template void measure<dwconv::bfloat16>(benchmark::State&, const support::Layer&, dwconv::Layout,
                                         const Options&);
+template void measure<std::int8_t>(benchmark::State&, const support::Layer&, dwconv::Layout, const Options&);
 
 }  // namespace bench

@@ -219,5 +219,6 @@ std::vector<Contender> onednn_variants(const Operands<T>& /*operands*/) {
 template std::vector<Contender> onednn_variants(const Operands<float>&);
 template std::vector<Contender> onednn_variants(const Operands<dwconv::half>&);
 template std::vector<Contender> onednn_variants(const Operands<dwconv::bfloat16>&);
+template std::vector<Contender> onednn_variants(const Operands<std::int8_t>&);
 
 }  // namespace bench

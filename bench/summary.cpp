@@ -46,11 +46,11 @@ void SummaryReporter::Finalize() {
   }
 
   std::printf("\nEach time over that of prepared dwconv; for the floor, that is our share of it.\n");
-  std::printf("%-11s %-14s %6s %8s %8s %8s\n", "", "", "layers", "geomean", "lowest", "highest");
+  std::printf("%-11s %-18s %6s %8s %8s %8s\n", "", "", "layers", "geomean", "lowest", "highest");
   for (const auto& [counter, cells] : by_counter) {
     for (const auto& [cell, ratios] : cells) {
       const auto [lowest, highest] = std::minmax_element(ratios.values.begin(), ratios.values.end());
-      std::printf("%-11s %-14s %6zu %8.2f %8.2f %8.2f", counter.c_str(), cell.c_str(), ratios.values.size(),
+      std::printf("%-11s %-18s %6zu %8.2f %8.2f %8.2f", counter.c_str(), cell.c_str(), ratios.values.size(),
                   ratios.geometric_mean(), *lowest, *highest);
       if (counter == "oneDNN" && converted[cell] > 0)
         std::printf("  (on %d, its float kernel between two conversions)", converted[cell]);

@@ -30,10 +30,16 @@ endfunction()
 # Through dwconv::dispatch, one program reaches every instruction set, and the kernels are compiled once.
 dwconv_add_tests(
   dwconv_tests
-  SOURCES api_test.cpp checks_test.cpp dtypes_test.cpp eigen_test.cpp gemm_test.cpp golden_test.cpp kernels_test.cpp
-          operators_test.cpp reference_test.cpp
+  SOURCES api_test.cpp checks_test.cpp dtypes_test.cpp eigen_test.cpp gemm_test.cpp golden_test.cpp int8_test.cpp
+          kernels_test.cpp operators_test.cpp prepared_checks_test.cpp reference_test.cpp
   LINK dwconv::dispatch Eigen3::Eigen)
-dwconv_add_kernels(dwconv_tests scalar float half bfloat16)
+dwconv_add_kernels(dwconv_tests scalar float half bfloat16 int8)
+# The kernels of a microcontroller, as far as they are portable.
+add_executable(dwconv_small_tests int8_test.cpp operators_test.cpp)
+target_link_libraries(dwconv_small_tests PRIVATE dwconv::dwconv test_main)
+target_compile_definitions(dwconv_small_tests PRIVATE DWCONV_MICROCONTROLLER)
+target_compile_options(dwconv_small_tests PRIVATE -funsigned-char)
+add_test(NAME "operators as on a microcontroller" COMMAND dwconv_small_tests [operators])
 if(DEFINED dwconv_flags_avx2)
   foreach(isa sse2 avx2)
     add_test(NAME "operators on ${isa}" COMMAND dwconv_tests [operators])
@@ -47,7 +53,7 @@ dwconv_add_tests(dwconv_header_only_tests SOURCES header_only_test.cpp LINK dwco
 # Each header compiles alone. vec.hpp chooses among the files of the instruction sets, which need flags.
 # openmp.hpp needs OpenMP, and threads_test.cpp includes it first.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
-list(FILTER headers EXCLUDE REGEX "simd/(avx|neon|sse)|openmp")
+list(FILTER headers EXCLUDE REGEX "simd/(int8/)?(avx|neon|sse)|openmp")
 add_library(each_header OBJECT)
 target_link_libraries(each_header PRIVATE dwconv::dwconv Eigen3::Eigen)
 foreach(header ${headers})

@@ -93,19 +93,21 @@ Layer layer_of(const std::string& numbers) { return support::parse_layer("", num
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("kernels equal the reference on random shapes", "[kernels]", float, half, bfloat16) {
+TEMPLATE_TEST_CASE("kernels equal the reference on random shapes", "[kernels]", float, half, bfloat16,
+                   std::int8_t) {
   AllKernels<TestType> kernels;
   support::Random random = seeded(sizeof(TestType));
   for (int i = 0; i < 1500; ++i) {
-    Trial<TestType> trial(support::random_layer(random, i % 30 < 2 ? 3000000 : 100000), kLayouts[i % 2],
-                          random);
+    Trial<TestType> trial(
+        support::random_layer<TestType>(random, support::Kind::depthwise, i % 30 < 2 ? 3000000 : 100000),
+        kLayouts[i % 2], random);
     kernels.check(trial, random.between(1, 9));
   }
   kernels.require_each_ran();
 }
 
 TEMPLATE_TEST_CASE("kernels equal the reference on shapes that broke other libraries", "[kernels]", float,
-                   half, bfloat16) {
+                   half, bfloat16, std::int8_t) {
   AllKernels<TestType> kernels;
   support::Random random = seeded(10);
   const std::vector<Layer> layers = support::read_layers(DWCONV_SOURCE_DIR "/tests/edge_cases.csv");
@@ -114,7 +116,7 @@ TEMPLATE_TEST_CASE("kernels equal the reference on shapes that broke other libra
 }
 
 TEMPLATE_TEST_CASE("kernels equal the reference at the limits of the range and of the arena", "[kernels]",
-                   float, half, bfloat16) {
+                   float, half, bfloat16, std::int8_t) {
   AllKernels<TestType> kernels;
   support::Random random = seeded(11);
   for (const char* numbers : {
@@ -131,12 +133,13 @@ TEMPLATE_TEST_CASE("kernels equal the reference at the limits of the range and o
            "1,17,3,3,1,3,3,900,1000,1,1,2000,2001,2000,2000"  // windows far apart and far outside
        }) {
     Layer layer = layer_of(numbers);
-    layer.params.activation = support::random_activation(random);
+    if (sizeof(TestType) > 1) layer.params.activation = support::random_activation(random);
     kernels.check_dense(layer, random);
   }
 }
 
-TEMPLATE_TEST_CASE("kernels equal the reference at every small width", "[kernels]", float, half, bfloat16) {
+TEMPLATE_TEST_CASE("kernels equal the reference at every small width", "[kernels]", float, half, bfloat16,
+                   std::int8_t) {
   AllKernels<TestType> kernels;
   support::Random random = seeded(12);
   for (const Index size : {1, 2, 3, 4, 5, 7, 9}) {

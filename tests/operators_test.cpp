@@ -43,12 +43,13 @@ void check_listed(std::initializer_list<const char*> layers) {
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("depthwise equals the reference in parts and bands", "[operators]", float, half,
-                   bfloat16) {
-  check_random<TestType>(Kind::depthwise, 150);
+TEMPLATE_TEST_CASE("depthwise equals the reference in parts and bands", "[operators]", float, half, bfloat16,
+                   std::int8_t) {
+  check_random<TestType>(Kind::depthwise, sizeof(TestType) == 1 ? 1000 : 150);
 }
 
-TEMPLATE_TEST_CASE("dense convolution equals the reference", "[operators]", float, half, bfloat16) {
+TEMPLATE_TEST_CASE("dense convolution equals the reference", "[operators]", float, half, bfloat16,
+                   std::int8_t) {
   check_random<TestType>(Kind::dense, 500);
   check_listed<TestType>({
       "1,1030,5,5,1,1,1,1,1,1,1,0,0,0,0,70,1",  // deep
@@ -67,7 +68,8 @@ TEMPLATE_TEST_CASE("dense convolution equals the reference", "[operators]", floa
   });
 }
 
-TEMPLATE_TEST_CASE("a separable block equals its two halves", "[operators]", float, half, bfloat16) {
+TEMPLATE_TEST_CASE("a separable block equals its two halves", "[operators]", float, half, bfloat16,
+                   std::int8_t) {
   check_random<TestType>(Kind::separable, 300);
   check_listed<TestType>({
       "1,1100,9,8,1,3,3,1,1,1,1,1,1,1,1,65",  // several patches of a small plane

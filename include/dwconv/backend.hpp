@@ -35,7 +35,7 @@ DWCONV_INLINE const DepthwiseBackend<T>& depthwise_backend() {
 #ifdef DWCONV_DISPATCH
   return dispatch::active().backends<T>().depthwise;
 #else
-  return kDepthwiseBackend<T, Kw>;
+  return DepthwiseKernels<T, Kw>::kBackend;
 #endif
 }
 
@@ -44,7 +44,7 @@ DWCONV_INLINE const DenseBackend<T>& dense_backend() {
 #ifdef DWCONV_DISPATCH
   return dispatch::active().backends<T>().dense;
 #else
-  return kDenseBackend<T>;
+  return DenseKernels<T>::kBackend;
 #endif
 }
 

@@ -59,7 +59,7 @@ class Conv2d : public detail::Prepared<detail::Storage<Element>> {
     detail::Split split{filter.groups > 1 ? weight.n / filter.groups : backend_->lanes,
                         detail::cost_of(problem, weight.c * weight.h * weight.w, backend_->lanes)};
     DWCONV_TRY(this->check_workspace(problem, workspace, each, split));
-    return detail::distribute(problem, split, work, [&](const detail::Problem<T>& box, Index slot) {
+    return detail::distribute(problem, split, work, [&](detail::Problem<T>& box, Index slot) {
       float* const stage =
           each == 0 ? nullptr : detail::aligned_start<float>(detail::slot_of(workspace, each, slot));
       backend_->run(box, filter, {stage, static_cast<std::size_t>(stage_)});
@@ -82,7 +82,10 @@ class Conv2d : public detail::Prepared<detail::Storage<Element>> {
       filter.weight = detail::without_unused_strides(detail::filter_view(weight));
       return this->keep({&detail::depthwise_backend<T>().packer}, storage);
     }
-    if constexpr (detail::kIsQuantized<T>) DWCONV_TRY(detail::check_pointwise(shape, groups, params.padding));
+    if constexpr (detail::kIsQuantized<T>) {
+      DWCONV_TRY(detail::check_pointwise(shape, groups, params.padding));
+      stage_ = detail::int8_stage(shape.c);
+    }
     if (!detail::reads_in_place<T>(layout)) {
       constexpr Index kCachedFloats = detail::kMicrocontroller ? 512 : 60 * 1024;
       const Index least = detail::least_stage(shape, groups);

@@ -18,7 +18,7 @@ namespace detail {
 inline namespace DWCONV_TARGET {
 
 template <class T, class Work>
-DWCONV_INLINE Status run_depthwise(const DepthwiseBackend<T>& backend, const Problem<T>& problem,
+DWCONV_INLINE Status run_depthwise(const DepthwiseBackend<T>& backend, Problem<T>& problem,
                                    const Filter<T>& filter, Work& work) {
   const Split split{backend.lanes,
                     cost_of(problem, problem.rows.kernel * problem.cols.kernel, backend.lanes)};

@@ -98,8 +98,8 @@ class Prepared {
     return {};
   }
 
-  Status check_run(const TensorView<const T>& x, const TensorView<T>& y, const Band* band,
-                   Problem<T>& problem) const {
+  DWCONV_NOINLINE Status check_run(const TensorView<const T>& x, const TensorView<T>& y, const Band* band,
+                                   Problem<T>& problem) const {
     DWCONV_TRY(make_problem(x, y, signature_, band, problem));
     DWCONV_TRY(check_layout("x", x, layout_));
     DWCONV_TRY(check_layout("y", y, layout_));
@@ -107,8 +107,8 @@ class Prepared {
   }
 
   /// Gives `split` as many parts as the workspace has room for.
-  Status check_workspace(const Problem<T>& problem, Span<std::byte> workspace, std::size_t each,
-                         Split& split) const {
+  DWCONV_NOINLINE Status check_workspace(const Problem<T>& problem, Span<std::byte> workspace,
+                                         std::size_t each, Split& split) const {
     if (each == 0 || problem.y.shape().n == 0) return {};
     DWCONV_TRY(check_buffer("workspace", workspace, each));
     split.most_parts = static_cast<Index>(workspace.size() / each);

@@ -4,9 +4,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
+#include <new>
 
 #include "dwconv/backend.hpp"
+#include "dwconv/core/fusion.hpp"
 #include "dwconv/core/pointwise.hpp"
 #include "dwconv/prepared.hpp"
 
@@ -52,7 +53,10 @@ class SeparableConv2d : public detail::Prepared<detail::Storage<Element>, 2> {
   }
 
   /// The bytes that one part needs, at any alignment. Of x, only the width counts.
-  [[nodiscard]] std::size_t workspace_size(const Shape& x) const { return plan_for(x.w).bytes(); }
+  [[nodiscard]] std::size_t workspace_size(const Shape& x) const {
+    const detail::Fusion plan = plan_for(x);
+    return detail::bytes_for_sums({kStep, plan.middle, plan.stage});
+  }
 
   /// Never allocates. An executor runs at most as many parts as the workspace has room for.
   template <class Work = Part>
@@ -60,13 +64,15 @@ class SeparableConv2d : public detail::Prepared<detail::Storage<Element>, 2> {
              Work&& work = {}) const {
     detail::Problem<T> problem;
     DWCONV_TRY(this->check_run(x, y, detail::band_of(work), problem));
-    const Plan plan = plan_for(x.shape().w);
+    const detail::Fusion plan = plan_for(x.shape());
+    const std::size_t each = detail::bytes_for_sums({kStep, plan.middle, plan.stage});
     // Channels are never cut: each part would repeat the whole depthwise stage.
     detail::Split split{y.shape().c, detail::cost_of(problem, this->signature_.depthwise, dense_->lanes)};
-    DWCONV_TRY(this->check_workspace(problem, workspace, plan.bytes(), split));
-    return detail::distribute(problem, split, work, [&](const detail::Problem<T>& box, Index slot) {
-      run_box(box, plan, detail::slot_of(workspace, plan.bytes(), slot));
-    });
+    DWCONV_TRY(this->check_workspace(problem, workspace, each, split));
+    return detail::distribute(
+        problem, split, work, [&](const detail::Problem<T>& box, Index slot) __attribute__((always_inline)) {
+          run_box(box, plan, detail::slot_of(workspace, each, slot));
+        });
   }
 
  private:
@@ -74,70 +80,48 @@ class SeparableConv2d : public detail::Prepared<detail::Storage<Element>, 2> {
   friend class Result<SeparableConv2d>;
   SeparableConv2d() = default;
 
-  /// The workspace holds the middle tensor of a patch, then any float copy that the pointwise stage makes.
-  struct Plan {
-    Index pixels;         ///< of a patch
-    Index plane;          ///< between the middle's channels if it is NCHW, or 0
-    Index middle, stage;  ///< their sizes, in floats
+  static constexpr Index kStep = sizeof(detail::Problem<T>) / sizeof(float);
 
-    [[nodiscard]] std::size_t bytes() const { return detail::bytes_for_sums({middle, stage}); }
-  };
-
-  [[nodiscard]] Plan plan_for(Index x_width) const {
-    using detail::max, detail::min;
-    constexpr Index kSize = sizeof(T);
-    constexpr Index kLine = 64 / kSize;
-    const auto& [inputs, channels, outputs, kernel, params] = this->signature_;
-    const Index width = detail::ceil_div(max(1, min(x_width, 1 << 20)), params.stride.w);
-    const Index room = (detail::kMicrocontroller ? 2048 : 255 * 1024) / channels;  // bytes for one channel
-
-    // A middle in NCHW spares both stages a transposition, if its planes are wide and the kernels small.
-    constexpr Index kLeastCopy = 16;  // pixels, should the pointwise stage transpose after all
-    const Index plane_room = (room - 4 * kLeastCopy) / kSize - 2 * kLine;
-    if (detail::kIsFloating<T> && this->layout_ == Layout::nchw && kernel.h * kernel.w <= 9 &&
-        channels * outputs <= 1 << 15 &&
-        width >= (kSize == 4 && params.stride.w == 1 ? 5 : 3) * dense_->lanes &&
-        plane_room >= min(5 * width, 1024)) {
-      const Index pixels = min(31 * width, plane_room);
-      const Index plane =
-          detail::round_up(pixels, kLine) | kLine;  // an odd count of lines spreads over the cache
-      return {pixels, plane, channels * plane * kSize / 4, channels * kLeastCopy + detail::kMostLanes};
-    }
-    const bool copied = !detail::reads_in_place<T>(Layout::nhwc);
-    const Index pixels = max(1, min(max(4 * width, 256), room / (kSize + (copied ? 4 : 0))));
-    return {pixels, 0, detail::ceil_div(channels * pixels * kSize, 4),
-            copied ? channels * pixels + detail::kMostLanes : 0};
+  [[nodiscard]] detail::Fusion plan_for(const Shape& x) const {
+    return detail::plan_fusion<T>(this->signature_, this->layout_, dense_->lanes, x.w);
   }
 
-  DWCONV_NOINLINE void run_box(const detail::Problem<T>& box, const Plan& plan, std::byte* workspace) const {
-    const Index channels = this->signature_.depthwise;
+  DWCONV_INLINE void run_box(const detail::Problem<T>& box, const detail::Fusion& plan,
+                             std::byte* workspace) const {
     const Shape& y = box.y.shape();
-    T* const middle = detail::aligned_start<T>(workspace);
-    const Span<float> stage(detail::aligned_start<float>(workspace + detail::bytes_for_sums({plan.middle})),
-                            static_cast<std::size_t>(plan.stage));
     const Size2d patch = detail::even_patch({y.h, y.w}, plan.pixels, detail::kMicrocontroller ? 1 : 4);
     const Index images = plan.plane != 0 ? 1 : detail::even_piece(y.n, plan.pixels / (y.h * y.w));
-
     for (Index n = 0; n < y.n; n += images) {
-      detail::for_each_patch({y.h, y.w}, patch, [&](detail::Range rows, detail::Range cols) {
-        detail::Problem<T> step =
-            narrowed(box, {{n, detail::min(n + images, y.n)}, {0, channels}, rows, cols});
-        const TensorView<T> output = step.y;
-        const Shape shape{output.shape().n, channels, rows.size(), cols.size()};
-        step.y = plan.plane != 0 ? TensorView<T>(middle, shape, {0, plan.plane, shape.w, 1})
-                                 : dense(middle, shape, Layout::nhwc);
-        step.layout = this->layout_;
-        depthwise_->run(step, this->filters_[0]);
-
-        step.x = step.y;
-        step.y = output;
-        step.rows = detail::pointwise_axis(shape.h);
-        step.cols = detail::pointwise_axis(shape.w);
-        step.channels = box.channels;
-        step.activation = pw_activation_;
-        dense_->run(step, this->filters_[1], stage);
-      });
+      detail::for_each_patch(
+          {y.h, y.w}, patch, [&](detail::Range rows, detail::Range cols) __attribute__((always_inline)) {
+            run_patch(box, {{n, detail::min(n + images, y.n)}, {0, this->signature_.depthwise}, rows, cols},
+                      plan, workspace);
+          });
     }
+  }
+
+  DWCONV_NOINLINE void run_patch(const detail::Problem<T>& whole, const detail::Box& patch,
+                                 const detail::Fusion& plan, std::byte* workspace) const {
+    // In the workspace, as a microcontroller has no room for it on the stack.
+    auto& step = *new (detail::aligned_start<detail::Problem<T>>(workspace)) detail::Problem<T>(whole);
+    narrow(step, patch);
+    T* const output = step.y.data();
+    const Shape shape{patch.n.size(), patch.c.size(), patch.h.size(), patch.w.size()};
+    T* const middle = detail::aligned_start<T>(workspace + detail::bytes_for_sums({kStep}));
+    step.y = plan.plane != 0 ? TensorView<T>(middle, shape, {0, plan.plane, shape.w, 1})
+                             : dense(middle, shape, Layout::nhwc);
+    step.layout = this->layout_;
+    depthwise_->run(step, this->filters_[0]);
+
+    step.x = step.y;
+    step.y = {output, {step.x.shape().n, whole.y.shape().c, step.rows.out, step.cols.out}, whole.y.strides()};
+    step.rows = detail::pointwise_axis(step.rows.out);
+    step.cols = detail::pointwise_axis(step.cols.out);
+    step.channels = whole.channels;
+    step.activation = pw_activation_;
+    auto* const stage =
+        detail::aligned_start<float>(workspace + detail::bytes_for_sums({kStep, plan.middle}));
+    dense_->run(step, this->filters_[1], {stage, static_cast<std::size_t>(plan.stage)});
   }
 
   Status prepare(const Weight& dw_weight, Bias dw_bias, const Params& params, const Weight& pw_weight,

@@ -42,8 +42,10 @@ template <class T>
 struct DenseBackend {
   Index lanes;
   Packer<T> packer;
-  /// `stage` is room for a float copy of some of x, of at least least_stage() floats unless reads_in_place().
-  void (*run)(const Problem<T>&, const Filter<T>&, Span<float> stage);
+  /// `stage` is room for a float copy of some of x, of at least least_stage() floats unless reads_in_place(),
+  /// or of int8_stage().
+  /// The problem may be left in another form.
+  void (*run)(Problem<T>&, const Filter<T>&, Span<float> stage);
 };
 
 /// The most lanes of any instruction set.
@@ -53,6 +55,9 @@ template <class T>
 DWCONV_INLINE constexpr bool reads_in_place(Layout x) {
   return kIsQuantized<T> || (std::is_same_v<T, float> && x == Layout::nhwc);
 }
+
+/// What int8 needs: without vectors, it widens four pixels or more at a time.
+DWCONV_INLINE Index int8_stage(Index inputs) { return max(2 * round_up(inputs, 4), 256); }
 
 /// One window of every channel, and a vector to spare.
 DWCONV_INLINE Index least_stage(const Shape& weight, Index groups) {

@@ -14,8 +14,7 @@
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 
-DWCONV_INLINE Status check_view(const char* name, const void* data, const Shape& shape,
-                                const Strides& strides) {
+inline Status check_view(const char* name, const void* data, const Shape& shape, const Strides& strides) {
   DWCONV_TRY(check_shape(name, shape));
   if (shape.n == 0) return {};
   if (data == nullptr) return {StatusCode::null_data, name, "data is null"};

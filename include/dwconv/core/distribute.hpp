@@ -56,26 +56,23 @@ Index part_count(Executor& executor, const Split& split) {
 }
 
 /// Calls run(box of the problem, slot) for the share that `work` stands for: a Part, or else all of it.
-/// Boxes that an executor may run at once get different slots, counted from 0.
+/// Boxes that an executor may run at once get different slots, counted from 0. The problem is used up.
 template <class T, class Work, class Run>
-DWCONV_INLINE Status distribute(const Problem<T>& problem, const Split& split, Work& work, Run run) {
+DWCONV_INLINE Status distribute(Problem<T>& problem, const Split& split, Work& work, Run run) {
   using Kind = std::remove_const_t<Work>;
-  const auto run_part = [&](Part part, Index slot) {
-    if (problem.y.shape().n == 0) return;
-    if (part.count == 1) return run(problem, slot);
-    const Box box = box_of(part, problem.y.shape(), problem.layout, split.grain);
-    if (!box.empty()) run(narrowed(problem, box), slot);
-  };
+  if constexpr (std::is_same_v<Kind, Part>) DWCONV_TRY(check_part(work));
+  if (problem.y.shape().n == 0) return {};
   if constexpr (std::is_same_v<Kind, Part>) {
-    DWCONV_TRY(check_part(work));
-    run_part(work, 0);
-  } else if constexpr (std::is_same_v<Kind, Band>) {
-    run_part(Part{0, 1}, 0);
-  } else if (const Index count = part_count(work, split); count == 1) {
-    run_part(Part{0, 1}, 0);
-  } else {
-    work(count, [&run_part, count](Index index) { run_part(Part{index, count}, index); });
+    if (work.count > 1 && !narrow(problem, work, split.grain)) return {};
+  } else if constexpr (!std::is_same_v<Kind, Band>) {
+    if (const Index count = part_count(work, split); count > 1) {
+      work(count, [&, count](Index index) {
+        if (Problem<T> box = problem; narrow(box, Part{index, count}, split.grain)) run(box, index);
+      });
+      return {};
+    }
   }
+  run(problem, 0);
   return {};
 }
 

@@ -177,10 +177,10 @@ DWCONV_INLINE Status make_call(const TensorView<const T>& x, const TensorView<T>
 
 /// All the checks of a depthwise call that is given everything at once.
 template <class T>
-Status make_depthwise_call(const TensorView<const T>& x, const TensorView<const T>& weight,
-                           Span<const BiasOf<T>> bias, const TensorView<T>& y, const Params& params,
-                           const QuantizationOf<T>& quantization, const Band* band, Problem<T>& problem,
-                           Filter<T>& filter) {
+DWCONV_NOINLINE Status make_depthwise_call(const TensorView<const T>& x, const TensorView<const T>& weight,
+                                           Span<const BiasOf<T>> bias, const TensorView<T>& y,
+                                           const Params& params, const QuantizationOf<T>& quantization,
+                                           const Band* band, Problem<T>& problem, Filter<T>& filter) {
   DWCONV_TRY(check_shape("x", x.shape()));
   DWCONV_TRY(make_depthwise_filter(weight, bias, params, quantization, filter));
   return make_call(x, y, depthwise_signature(weight.shape(), params), filter, band, problem);

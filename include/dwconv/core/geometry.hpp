@@ -28,6 +28,12 @@ struct Axis {
     return steps_inside(start(output), dilation, kernel, in);
   }
 
+  /// The outputs from `first` on that have the same real taps as it, or at least that one.
+  [[nodiscard]] DWCONV_INLINE Range outputs_alike(Index first) const {
+    const Index room = in - span(1) - start(first);
+    return {first, start(first) < 0 || room < 0 ? first + 1 : min(out, first + 1 + floor_div(room, stride))};
+  }
+
   /// From the first to the last input under some outputs, padding left out.
   [[nodiscard]] DWCONV_INLINE Range inputs_under(Range range) const {
     const Index first = max(start(range.begin), 0);
@@ -113,7 +119,7 @@ constexpr const char* kTooShort =
     "the output would be empty: the padded height is {}, and the dilated kernel's is {}";
 
 /// For an x and params that have passed their checks.
-DWCONV_INLINE Status find_geometry(const Shape& x, Size2d kernel, const Params& params, Geometry& geometry) {
+inline Status find_geometry(const Shape& x, Size2d kernel, const Params& params, Geometry& geometry) {
   const Padding& pad = params.padding;
   geometry.rows = {x.h, 0, kernel.h, params.stride.h, params.dilation.h, pad.top};
   geometry.cols = {x.w, 0, kernel.w, params.stride.w, params.dilation.w, pad.left};

@@ -1,7 +1,9 @@
 // core: whether strided views share memory. Interleaved views that are disjoint must pass.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 #include "dwconv/core/arithmetic.hpp"
 #include "dwconv/core/config.hpp"
@@ -15,19 +17,26 @@ struct Bounds {
   std::uintptr_t begin, end;
 };
 
-template <class T>
-DWCONV_INLINE Bounds bounds_of(const TensorView<T>& view) {
-  const Shape& size = view.shape();
-  const Strides& step = view.strides();
+/// A view of any element type.
+struct AnyView {
+  const void* data;
+  const Shape& shape;
+  const Strides& strides;
+  std::size_t element_size;
+};
+
+DWCONV_INLINE Bounds bounds_of(const AnyView& view) {
+  const Shape& size = view.shape;
+  const Strides& step = view.strides;
   const Index n = (size.n - 1) * step.n;
   const Index c = (size.c - 1) * step.c;
   const Index h = (size.h - 1) * step.h;
   const Index w = (size.w - 1) * step.w;
   const Index lowest = min(n, 0) + min(c, 0) + min(h, 0) + min(w, 0);
   const Index highest = n + c + h + w - lowest;
-  const auto origin = reinterpret_cast<std::uintptr_t>(view.data());
-  return {origin + static_cast<std::uintptr_t>(lowest) * sizeof(T),
-          origin + static_cast<std::uintptr_t>(highest + 1) * sizeof(T)};
+  const auto origin = reinterpret_cast<std::uintptr_t>(view.data);
+  return {origin + static_cast<std::uintptr_t>(lowest) * view.element_size,
+          origin + static_cast<std::uintptr_t>(highest + 1) * view.element_size};
 }
 
 /// The byte offsets that sums of whole steps along some axes can make.
@@ -46,58 +55,71 @@ class Lattice {
     reach_ += size * steps;
   }
 
-  template <class T>
-  void add(const TensorView<T>& view) {
-    const auto add_axis = [this](Index extent, Index stride) {
-      if (extent > 1) add(abs(stride) * Index{sizeof(T)}, extent - 1);
-    };
-    add_axis(view.shape().n, view.strides().n);
-    add_axis(view.shape().c, view.strides().c);
-    add_axis(view.shape().h, view.strides().h);
-    add_axis(view.shape().w, view.strides().w);
-    add(1, Index{sizeof(T)} - 1);
+  DWCONV_NOINLINE void add(const AnyView& view) {
+    const auto element = static_cast<Index>(view.element_size);
+    for (Index Shape::*const axis : {&Shape::n, &Shape::c, &Shape::h, &Shape::w}) {
+      if (view.shape.*axis > 1) add(abs(view.strides.*axis) * element, view.shape.*axis - 1);
+    }
+    add(1, element - 1);
   }
 
-  /// A search that real layouts end in a few steps. A contrived one runs out of budget and counts as a hit.
+  /// A depth-first search that real layouts end in a few steps. A contrived one runs out of budget and counts
+  /// as a hit.
   [[nodiscard]] bool may_reach(Index offset) const {
-    Index budget = 1 << 22;
-    return search(0, offset, reach_, budget);
+    Index taken[kMostAxes];
+    Index finer = reach_;  // what the axes from `depth` on can make
+    int depth = 0;
+    for (Index budget = 1 << 22; budget > 0; --budget) {
+      if (depth == count_ && offset == 0) return true;
+      if (depth < count_) {
+        const auto [size, steps] = axes_[depth];
+        finer -= size * steps;
+        taken[depth] = ceil_div(max(offset - finer, 0), size);
+        offset -= taken[depth++] * size;
+        if (offset >= 0 && taken[depth - 1] <= steps) continue;
+      }
+      // One more step on the finest axis that has room for it.
+      for (; depth > 0 && (taken[depth - 1] >= axes_[depth - 1].steps || offset < axes_[depth - 1].size);
+           --depth) {
+        offset += taken[depth - 1] * axes_[depth - 1].size;
+        finer += axes_[depth - 1].steps * axes_[depth - 1].size;
+      }
+      if (depth == 0) return false;
+      ++taken[depth - 1];
+      offset -= axes_[depth - 1].size;
+    }
+    return true;
   }
 
  private:
-  // NOLINTNEXTLINE(misc-no-recursion): one level for each axis
-  bool search(int at, Index offset, Index reach, Index& budget) const {
-    if (at == count_) return offset == 0;
-    const auto [size, steps] = axes_[at];
-    const Index rest = reach - size * steps;
-    for (Index i = ceil_div(max(offset - rest, 0), size); i <= min(steps, offset / size); ++i) {
-      if (--budget < 0 || search(at + 1, offset - i * size, rest, budget)) return true;
-    }
-    return false;
-  }
+  static constexpr int kMostAxes = 9;
 
   struct {
     Index size, steps;
-  } axes_[9]{};
+  } axes_[kMostAxes]{};
   int count_ = 0;
   Index reach_ = 0;
 };
 
 /// Walking up from a's lowest byte and down from b's highest, the two meet if their steps add up to the gap.
-template <class A, class B>
-DWCONV_NOINLINE bool steps_can_meet(const TensorView<A>& a, const TensorView<B>& b, Index gap) {
+DWCONV_NOINLINE inline bool steps_can_meet(const AnyView& a, const AnyView& b, Index gap) {
   Lattice lattice;
   lattice.add(a);
   lattice.add(b);
   return lattice.may_reach(gap);
 }
 
-template <class A, class B>
-DWCONV_INLINE bool overlap(const TensorView<A>& a, const TensorView<B>& b) {
+inline bool overlap(const AnyView& a, const AnyView& b) {
   const Bounds first = bounds_of(a);
   const Bounds second = bounds_of(b);
   if (first.end <= second.begin || second.end <= first.begin) return false;
   return steps_can_meet(a, b, static_cast<Index>(second.end - 1 - first.begin));
+}
+
+template <class A, class B>
+DWCONV_INLINE bool overlap(const TensorView<A>& a, const TensorView<B>& b) {
+  return overlap(AnyView{a.data(), a.shape(), a.strides(), sizeof(A)},
+                 AnyView{b.data(), b.shape(), b.strides(), sizeof(B)});
 }
 
 /// Whether each axis steps clear over all the finer ones, as in any slice of a dense tensor.

@@ -39,11 +39,5 @@ DWCONV_INLINE void flatten(Problem<T>& problem) {
   problem.cols = pointwise_axis(shape.w);
 }
 
-template <class T>
-DWCONV_INLINE Problem<T> flattened_if_pointwise(Problem<T> problem) {
-  if (is_pointwise(problem.rows) && is_pointwise(problem.cols)) flatten(problem);
-  return problem;
-}
-
 }  // namespace DWCONV_TARGET
 }  // namespace dwconv::detail

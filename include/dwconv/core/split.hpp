@@ -62,7 +62,7 @@ inline Box box_of(Part part, const Shape& y, Layout layout, Index grain) {
 
 /// Cuts a problem down to a box of its output.
 template <class T>
-DWCONV_INLINE Problem<T> narrowed(Problem<T> problem, const Box& box) {
+void narrow(Problem<T>& problem, const Box& box) {
   problem.x = problem.x.slice({box.n.begin, 0, 0, 0},
                               {box.n.size(), problem.x.shape().c, problem.rows.in, problem.cols.in});
   problem.y = problem.y.slice({box.n.begin, 0, box.h.begin, box.w.begin},
@@ -70,7 +70,20 @@ DWCONV_INLINE Problem<T> narrowed(Problem<T> problem, const Box& box) {
   problem.rows = problem.rows.outputs(box.h);
   problem.cols = problem.cols.outputs(box.w);
   problem.channels = box.c;
+}
+
+template <class T>
+DWCONV_INLINE Problem<T> narrowed(Problem<T> problem, const Box& box) {
+  narrow(problem, box);
   return problem;
+}
+
+/// The same for a Part. False if it has no work.
+template <class T>
+DWCONV_NOINLINE bool narrow(Problem<T>& problem, Part part, Index grain) {
+  const Box box = box_of(part, problem.y.shape(), problem.layout, grain);
+  if (!box.empty()) narrow(problem, box);
+  return !box.empty();
 }
 
 /// The length, at most `most`, that cuts an extent into the fewest and most even pieces.

@@ -1,6 +1,7 @@
 // dispatch: the instruction sets that the compiled library dwconv::dispatch has kernels for.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "dwconv/core/backends.hpp"
@@ -10,7 +11,7 @@
 
 namespace dwconv::dispatch {
 
-enum class Level { scalar, baseline, avx2, avx512, avx512_bf16 };
+enum class Level { scalar, baseline, avx2, avx512, avx512_vnni, avx512_bf16 };
 
 template <class T>
 struct Backends {
@@ -28,6 +29,7 @@ struct Isa {
   Backends<float> (*for_float)();
   Backends<half> (*for_half)();
   Backends<bfloat16> (*for_bfloat16)();
+  Backends<std::int8_t> (*for_int8)();
 
   template <class T>
   [[nodiscard]] DWCONV_INLINE Backends<T> backends() const {
@@ -35,8 +37,10 @@ struct Isa {
       return for_float();
     } else if constexpr (std::is_same_v<T, half>) {
       return for_half();
-    } else {
+    } else if constexpr (std::is_same_v<T, bfloat16>) {
       return for_bfloat16();
+    } else {
+      return for_int8();
     }
   }
 };

@@ -5,9 +5,11 @@
 
 namespace dwconv::dispatch {
 
+using int8 = std::int8_t;
+
 template <Level L, class T>
 Backends<T> backends_for() {
-  return {detail::kDepthwiseBackend<T>, detail::kDenseBackend<T>};
+  return {detail::DepthwiseKernels<T>::kBackend, detail::DenseKernels<T>::kBackend};
 }
 
 template Backends<DWCONV_ELEMENT> backends_for<Level::DWCONV_LEVEL, DWCONV_ELEMENT>();

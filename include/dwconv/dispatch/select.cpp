@@ -11,10 +11,14 @@
 namespace dwconv::dispatch {
 namespace {
 
-template <Level L, Level Bfloat16 = L>
+template <Level L, Level Int8 = L, Level Bfloat16 = L>
 constexpr Isa isa(const char* name, bool (*is_supported)()) {
-  return {name, is_supported, backends_for<L, float>, backends_for<L, half>,
-          backends_for<Bfloat16, bfloat16>};
+  return {name,
+          is_supported,
+          backends_for<L, float>,
+          backends_for<L, half>,
+          backends_for<Bfloat16, bfloat16>,
+          backends_for<Int8, std::int8_t>};
 }
 
 bool always() { return true; }
@@ -27,9 +31,8 @@ bool has_avx512() {
   return has_avx2() && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
          __builtin_cpu_supports("avx512vl");
 }
-bool has_avx512_bf16() {
-  return has_avx512() && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("avx512vnni");
-}
+bool has_avx512_vnni() { return has_avx512() && __builtin_cpu_supports("avx512vnni"); }
+bool has_avx512_bf16() { return has_avx512_vnni() && __builtin_cpu_supports("avx512bf16"); }
 #endif
 
 constexpr Isa kAll[] = {
@@ -37,7 +40,8 @@ constexpr Isa kAll[] = {
 #ifdef __x86_64__
     isa<Level::avx2>("avx2", has_avx2),
     isa<Level::avx512>("avx512", has_avx512),
-    isa<Level::avx512, Level::avx512_bf16>("avx512_bf16", has_avx512_bf16),
+    isa<Level::avx512, Level::avx512_vnni>("avx512_vnni", has_avx512_vnni),
+    isa<Level::avx512, Level::avx512_vnni, Level::avx512_bf16>("avx512_bf16", has_avx512_bf16),
 #endif
 };
 

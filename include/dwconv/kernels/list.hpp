@@ -1,5 +1,8 @@
-// kernels: the one list of depthwise kernels. The operator chooses from it, and the tests run all of it.
+// kernels: the one list of kernels. The operators choose from it, and the tests run all of it.
 #pragma once
+
+#include <cstddef>
+#include <cstdint>
 
 #include "dwconv/core/backends.hpp"
 #include "dwconv/core/pointwise.hpp"
@@ -10,6 +13,15 @@
 #include "dwconv/kernels/pixelwise.hpp"
 #include "dwconv/kernels/planar.hpp"
 #include "dwconv/kernels/staged.hpp"
+#include "dwconv/kernels/tapwise.hpp"
+
+#ifdef DWCONV_SIMD_SCALAR
+#include "dwconv/kernels/int8/plain_depthwise.hpp"
+#include "dwconv/kernels/int8/plain_pointwise.hpp"
+#else
+#include "dwconv/kernels/int8/depthwise.hpp"
+#include "dwconv/kernels/int8/pointwise.hpp"
+#endif
 
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
@@ -25,41 +37,58 @@ void with_arena(const Problem<T>& problem, const Filter<T>& filter) {
   Run(problem, filter, arena);
 }
 
+template <class T>
+void run_dense(Problem<T>& problem, const Filter<T>& filter, Span<float> stage) {
+  if (is_pointwise(problem.rows) && is_pointwise(problem.cols)) flatten(problem);
+  planes_suit(problem, filter) ? run_planes(problem, filter) : run_windows(problem, filter, stage);
+}
+
 /// A kernel width other than kAny leaves out the code that only other widths need.
-template <class T, int Kw>
-constexpr DepthwiseKernel<T> kDepthwiseKernels[] = {
-    {"pixelwise", pixelwise_accepts<T>, pixelwise_suits<T>, with_arena<T, run_pixelwise<T>>},
-    {"direct", direct_accepts<T>, direct_suits<T>, with_arena<T, run_direct<T, Kw>>},
-    {"planar", planar_accepts<T>, planar_suits<T>, with_arena<T, run_planar<T, Kw>>},
-    {"few channels", few_channels_accepts<T>, few_channels_suits<T>, with_arena<T, run_few_channels<T, Kw>>},
-    {"staged", always<T>, always<T>, with_arena<T, run_staged<T, Kw>>},
+template <class T, int Kw = kAny>
+struct DepthwiseKernels {
+  static constexpr DepthwiseKernel<T> kList[] = {
+#ifdef DWCONV_MICROCONTROLLER
+      {"tapwise", always<T>, always<T>, run_tapwise<T>},
+#else
+      {"pixelwise", pixelwise_accepts<T>, pixelwise_suits<T>, with_arena<T, run_pixelwise<T> >},
+      {"direct", direct_accepts<T>, direct_suits<T>, with_arena<T, run_direct<T, Kw> >},
+      {"planar", planar_accepts<T>, planar_suits<T>, with_arena<T, run_planar<T, Kw> >},
+      {"few channels", few_channels_accepts<T>, few_channels_suits<T>,
+       with_arena<T, run_few_channels<T, Kw> >},
+      {"staged", always<T>, always<T>, with_arena<T, run_staged<T, Kw> >},
+#endif
+  };
+  static constexpr DepthwiseBackend<T> kBackend{
+      kLanes, {packed_depthwise_size, pack_depthwise<T>}, kList, sizeof kList / sizeof kList[0]};
 };
 
-inline Index packed_depthwise_size(const Shape& weight, Index /*groups*/) {
-  return capped_product(round_up(weight.c, kLanes), 1 + weight.h * weight.w);
-}
-
 template <class T>
-void pack_depthwise(Filter<T>& filter, float* packed) {
-  const Shape& shape = filter.weight.shape();
-  pack_weights(filter, vectors_of({0, shape.c}), {0, shape.h}, {0, shape.w}, packed);
-  filter.refer_to(packed);
-}
+struct DenseKernels {
+  static constexpr DenseBackend<T> kBackend{kLanes, {packed_dense_size, pack_dense<T>}, run_dense<T>};
+};
 
-template <class T, int Kw = kAny>
-constexpr DepthwiseBackend<T> kDepthwiseBackend{kLanes,
-                                                {packed_depthwise_size, pack_depthwise<T>},
-                                                kDepthwiseKernels<T, Kw>,
-                                                sizeof kDepthwiseKernels<T, Kw> / sizeof(DepthwiseKernel<T>)};
+template <>
+struct DepthwiseKernels<std::int8_t> {
+  using T = std::int8_t;
+#ifdef DWCONV_SIMD_SCALAR
+  static constexpr DepthwiseKernel<T> kOnly{"quads", always<T>, always<T>, run_quads};
+  static constexpr DepthwiseBackend<T> kBackend{4, {plain_size<true>, pack_plain<true>}, &kOnly, 1};
+#else
+  static constexpr DepthwiseKernel<T> kOnly{"blocks", always<T>, always<T>, run_blocks};
+  static constexpr DepthwiseBackend<T> kBackend{kBlock, {packed_blocks_size, pack_blocks}, &kOnly, 1};
+#endif
+};
 
-template <class T>
-void run_dense(const Problem<T>& problem, const Filter<T>& filter, Span<float> stage) {
-  const Problem<T> flat = flattened_if_pointwise(problem);
-  planes_suit(flat, filter) ? run_planes(flat, filter) : run_windows(flat, filter, stage);
-}
-
-template <class T>
-constexpr DenseBackend<T> kDenseBackend{kLanes, {packed_dense_size, pack_dense<T>}, run_dense<T>};
+template <>
+struct DenseKernels<std::int8_t> {
+#ifdef DWCONV_SIMD_SCALAR
+  static constexpr DenseBackend<std::int8_t> kBackend{
+      1, {plain_size<false>, pack_plain<false>}, run_plain_pointwise};
+#else
+  static constexpr DenseBackend<std::int8_t> kBackend{
+      kBlock, {packed_pointwise_size, pack_pointwise}, run_pointwise};
+#endif
+};
 
 }  // namespace DWCONV_TARGET
 }  // namespace dwconv::detail

@@ -62,6 +62,17 @@ void pack_weights(const Filter<T>& filter, Range vectors, Range rows, Range cols
   }
 }
 
+inline Index packed_depthwise_size(const Shape& weight, Index /*groups*/) {
+  return capped_product(round_up(weight.c, kLanes), 1 + weight.h * weight.w);
+}
+
+template <class T>
+void pack_depthwise(Filter<T>& filter, float* packed) {
+  const Shape& shape = filter.weight.shape();
+  pack_weights(filter, vectors_of({0, shape.c}), {0, shape.h}, {0, shape.w}, packed);
+  filter.refer_to(packed);
+}
+
 /// Finds weights that were packed beforehand, or packs them into `scratch` just before their use, where they
 /// stay in the cache. The taps are whole rows of the kernel, or a piece of one row.
 template <class T>

@@ -29,6 +29,8 @@ constexpr int kRegisters = 32;
 constexpr bool kCompact = false;
 #ifdef __AVX512BF16__
 constexpr const char* kName = "avx512_bf16";
+#elif defined(__AVX512VNNI__)
+constexpr const char* kName = "avx512_vnni";
 #else
 constexpr const char* kName = "avx512";
 #endif

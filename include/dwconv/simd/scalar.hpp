@@ -4,6 +4,8 @@
 #include "dwconv/core/config.hpp"
 #include "dwconv/core/dtypes.hpp"
 
+#define DWCONV_SIMD_SCALAR
+
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 namespace simd {

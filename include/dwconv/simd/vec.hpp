@@ -25,7 +25,7 @@
 #include "dwconv/core/params.hpp"
 #include "dwconv/simd/cursor.hpp"
 
-#if defined(DWCONV_SCALAR)
+#if defined(DWCONV_SCALAR) || defined(DWCONV_MICROCONTROLLER)
 #include "dwconv/simd/scalar.hpp"
 #elif defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
 #include "dwconv/simd/avx512.hpp"

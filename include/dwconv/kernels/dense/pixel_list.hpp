@@ -27,12 +27,6 @@ struct PixelList {
   Index row_step, run_step, taps_in_row;
 };
 
-/// The outputs from `first` on, and before `end`, that have the same real taps.
-DWCONV_INLINE Range outputs_alike(const Axis& axis, Index first, Index end) {
-  const Range inner = steps_inside(-axis.pad, axis.stride, end, axis.in - axis.span(1) + 1);
-  return {first, inner.contains(first) ? inner.end : first + 1};
-}
-
 /// Lists all the outputs of two axes. Only the steps of x and y are read.
 template <class Out>
 void list_pixels(const Axis& rows, const Axis& cols, Index depth, const Pixels<const float>& x,
@@ -43,10 +37,10 @@ void list_pixels(const Axis& rows, const Axis& cols, Index depth, const Pixels<c
   list.segment_count = 0;
   Index count = 0;
   for (Range down{}; down.end < rows.out;) {
-    down = outputs_alike(rows, down.end, rows.out);
+    down = rows.outputs_alike(down.end);
     const Range u = rows.real_taps(down.begin);
     for (Range across{}; across.end < cols.out;) {
-      across = outputs_alike(cols, across.end, cols.out);
+      across = cols.outputs_alike(across.end);
       const Range v = cols.real_taps(across.begin);
       const bool any = u.size() > 0 && v.size() > 0;
       const bool joined = list.run_step == depth;

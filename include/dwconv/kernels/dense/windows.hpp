@@ -116,25 +116,7 @@ void run_windows(const Problem<T>& problem, const Filter<T>& filter, Span<float>
     return run_patches(problem, filter, stage);
   }
   // A copy of a dilated window would be mostly of inputs that it skips.
-  const Size2d grids{grid_count(rows), grid_count(cols)};
-  const Strides& x = problem.x.strides();
-  const Strides& y = problem.y.strides();
-  Problem<T> part = problem;
-  for (Index i = 0; i < grids.h; ++i) {
-    for (Index j = 0; j < grids.w; ++j) {
-      const Grid down = grid_of(rows, i, grids.h);
-      const Grid across = grid_of(cols, j, grids.w);
-      part.rows = down.axis;
-      part.cols = across.axis;
-      part.x = {problem.x.at(0, 0, down.first_input, across.first_input),
-                {problem.x.shape().n, problem.x.shape().c, part.rows.in, part.cols.in},
-                {x.n, x.c, x.h * rows.dilation, x.w * cols.dilation}};
-      part.y = {problem.y.at(0, 0, i, j),
-                {problem.y.shape().n, problem.y.shape().c, part.rows.out, part.cols.out},
-                {y.n, y.c, y.h * grids.h, y.w * grids.w}};
-      run_patches(part, filter, stage);
-    }
-  }
+  for_each_grid(problem, true, [&](const Problem<T>& part) { run_patches(part, filter, stage); });
 }
 
 }  // namespace DWCONV_TARGET

@@ -1,0 +1,219 @@
+// kernels: int8 depthwise without vectors. Four channels are loaded as one register, and padding is skipped.
+#pragma once
+
+#include <cstdint>
+
+#include "dwconv/core/problem.hpp"
+#include "dwconv/kernels/int8/plain.hpp"
+#include "dwconv/simd/cursor.hpp"
+
+namespace dwconv::detail {
+inline namespace DWCONV_TARGET {
+
+/// How the inputs of a tap lie: as 1 to 4 bytes side by side, like their weights and outputs, or as these
+/// say.
+constexpr int kOneForAll = 5;
+constexpr int kScattered = 6;
+
+/// Up to four channels, for some outputs of one row that have the same real taps.
+struct QuadJob {
+  simd::Total bias[4];
+  union {
+    struct {
+      QuickFinish finish[4];
+      WideQuad weights[9];  ///< of a kernel that is three wide and at most three tall
+    } quick;
+    struct {
+      AnyFinish finish[4];
+      Index x_lanes[4];
+    } any;
+  };
+  QuickFinish::Limits limits;
+  simd::Pair offset;  ///< minus the zero point
+  Index x_step, x_row_step, x_pixel_step, y_pixel_step;
+  Index rows;  ///< of real taps
+  Index channels, y_lane_step;
+  const Filter<std::int8_t>* filter;
+};
+
+/// Neighbouring outputs of a row that have the same real taps.
+struct Alike {
+  Index pixels, cols;
+  Index first_tap, x, y;  ///< offsets from the start of a row
+};
+
+template <int Lie>
+DWCONV_INLINE void add_tap(const QuadJob& job, const std::int8_t* x, const WideQuad weights,
+                           simd::Pair offset, simd::Total (&sums)[4]) {
+  std::uint32_t inputs = 0;
+  if constexpr (Lie == kScattered) {
+    for (Index c = 0; c < job.channels; ++c) inputs |= simd::load_bytes<1>(x + job.any.x_lanes[c]) << 8 * c;
+  } else {
+    inputs = Lie == kOneForAll ? simd::load_bytes<1>(x) * 0x10001U : simd::load_bytes<min(Lie, 4)>(x);
+  }
+  const simd::Pair even = simd::widen<0>(inputs, offset);
+  simd::add_each(sums[0], sums[2], even, weights.even);
+  if constexpr (Lie > 1)
+    simd::add_each(sums[1], sums[3], Lie == kOneForAll ? even : simd::widen<1>(inputs, offset), weights.odd);
+}
+
+/// Where an output row and its first real kernel row start.
+struct QuadRow {
+  Cursor<const std::int8_t> x, weight;
+  const WideQuad* widened;
+  std::int8_t* y;
+};
+
+/// Cols is the number of real taps in a row, whose weights are then the widened ones, or 0 for any number.
+template <int Lie, int Cols, bool Quick>
+DWCONV_NOINLINE void run_quad(const QuadJob& job, const QuadRow& row, const Alike& alike) {
+  Cursor<const std::int8_t> first_x = row.x + alike.x;
+  Cursor y(row.y + alike.y);
+  const WideQuad* const first_taps = row.widened + (Cols > 0 ? alike.first_tap : 0);
+  for (Index pixels = alike.pixels; pixels > 0;
+       --pixels, first_x.walk(job.x_pixel_step), y.walk(job.y_pixel_step)) {
+    simd::Total sums[] = {job.bias[0], job.bias[1], job.bias[2], job.bias[3]};
+    Cursor<const std::int8_t> x = first_x;
+    const simd::Pair offset = job.offset;
+    const Index x_step = job.x_step;
+    if constexpr (Cols > 0) {
+      const WideQuad* taps = first_taps;
+      for (const WideQuad* const end = taps + 3 * job.rows; taps != end; taps += 3, x.walk(job.x_row_step)) {
+        DWCONV_UNROLL
+        for (Index v = 0; v < Cols; ++v) add_tap<Lie>(job, (x + v * x_step).get(), taps[v], offset, sums);
+      }
+    } else {
+      const Strides& step = job.filter->weight.strides();
+      const Index weight_step = step.w;
+      const Index x_return = job.x_row_step - alike.cols * x_step;
+      const Index weight_return = step.h - alike.cols * weight_step;
+      Cursor<const std::int8_t> weight = row.weight + alike.first_tap * weight_step;
+      for (Index u = job.rows; u > 0; --u, x.walk(x_return), weight.walk(weight_return)) {
+        for (Index v = alike.cols; v > 0; --v, x.walk(x_step), weight.walk(weight_step)) {
+          const std::uint32_t weights = Lie == kScattered ? gather_bytes(weight.get(), step.c, job.channels)
+                                                          : simd::load_bytes<min(Lie, 4)>(weight.get());
+          add_tap<Lie>(job, x.get(), WideQuad::of(weights), offset, sums);
+        }
+      }
+    }
+    if constexpr (Quick) {
+      constexpr Index kChannels = min(Lie, 4);
+      std::uint32_t bytes = 0;
+      DWCONV_UNROLL
+      for (Index c = 0; c < kChannels; ++c)
+        bytes |= job.quick.finish[c].above_low(sums[c], job.limits.sign) << 8 * c;
+      simd::store_bytes<kChannels>(y.get(), job.limits.apply(bytes));
+    } else {
+      DWCONV_UNROLL
+      for (Index c = 0; c < 4; ++c) {
+        if (c < job.channels)
+          y.get()[c * job.y_lane_step] = job.any.finish[c](sums[c], job.filter->quantization);
+      }
+    }
+  }
+}
+
+/// The functions for any number of real taps in a row, and for two and three if the weights are widened.
+struct QuadFunctions {
+  decltype(&run_quad<4, 0, true>) any, two = nullptr, three = nullptr;
+};
+
+/// Sets up the channels from `first` on, and gives the functions that suit them.
+DWCONV_NOINLINE inline QuadFunctions start_quad(const Problem<std::int8_t>& problem,
+                                                const Filter<std::int8_t>& filter, Index first,
+                                                QuadJob& job) {
+  const Index channels = job.channels;
+  const Index multiplier = problem.multiplier;
+  const bool weights_together = filter.weight.strides().c == 1;
+  const bool together = multiplier == 1 && problem.x.strides().c == 1 && weights_together;
+  bool quick = job.y_lane_step == 1 &&
+               (together || (weights_together && channels == 4 && first % multiplier + 4 <= multiplier));
+  for (Index c = 0; c < channels; ++c) {
+    job.bias[c] = filter.bias != nullptr ? static_cast<simd::Total>(filter.bias[first + c]) : 0;
+    quick = quick && job.quick.finish[c].set(filter.quantization, first + c);
+  }
+  if (!quick) {
+    for (Index c = 0; c < channels; ++c) {
+      job.any.finish[c] = {rescale_of(filter.quantization, first + c)};
+      job.any.x_lanes[c] = ((first + c) / multiplier - first / multiplier) * problem.x.strides().c;
+    }
+    return {together && channels == 4 ? run_quad<4, 0, false> : run_quad<kScattered, 0, false>};
+  }
+  if (channels < 3) return {channels == 2 ? run_quad<2, 0, true> : run_quad<1, 0, true>};
+  QuadFunctions functions{run_quad<4, 0, true>, run_quad<4, 2, true>, run_quad<4, 3, true>};
+  if (channels == 3) functions = {run_quad<3, 0, true>, nullptr, run_quad<3, 3, true>};
+  if (!together) functions = {run_quad<kOneForAll, 0, true>, nullptr, run_quad<kOneForAll, 3, true>};
+  if (problem.cols.kernel != 3 || problem.rows.kernel > 3) return {functions.any};
+
+  WideQuad* widened = job.quick.weights;
+  const Index step = filter.weight.strides().w;
+  for (Index u = 0; u < problem.rows.kernel; ++u) {
+    const std::int8_t* const taps = filter.weight.data() + first + u * filter.weight.strides().h;
+    DWCONV_UNROLL
+    for (Index v = 0; v < 3; ++v) {
+      *widened++ = WideQuad::of(channels == 4 ? simd::load_bytes<4>(taps + v * step)
+                                              : simd::load_bytes<3>(taps + v * step));
+    }
+  }
+  return functions;
+}
+
+/// All the rows of some columns, for the channels from `first` on.
+DWCONV_INLINE void run_columns(const Problem<std::int8_t>& problem, Index first, QuadJob& job,
+                               const Alike* begin, const Alike* end) {
+  const QuadFunctions functions = start_quad(problem, *job.filter, first, job);
+  const TensorView<const std::int8_t>& weight = job.filter->weight;
+  const Axis& rows = problem.rows;
+  for (Index n = 0; n < problem.y.shape().n; ++n) {
+    const Cursor x(problem.x.at(n, floor_div(first, problem.multiplier), 0, 0));
+    const Cursor taps(weight.at(0, first, 0, 0));
+    std::int8_t* const y = problem.y.at(n, first, 0, 0);
+    for (Index i = 0; i < rows.out; ++i) {
+      const Index top = rows.start(i);
+      const Range u =
+          rows.dilation == 1 ? Range{max(-top, 0), min(rows.in - top, rows.kernel)} : rows.real_taps(i);
+      job.rows = max(u.size(), 0);
+      const QuadRow row{x + (top + u.begin * rows.dilation) * problem.x.strides().h,
+                        taps + u.begin * weight.strides().h, job.quick.weights + 3 * min(u.begin, 2),
+                        y + i * problem.y.strides().h};
+      for (const Alike* alike = begin; alike != end; ++alike) {
+        const auto widened = alike->cols == 3 ? functions.three : alike->cols == 2 ? functions.two : nullptr;
+        (widened != nullptr ? widened : functions.any)(job, row, *alike);
+      }
+    }
+  }
+}
+
+inline void run_quads(const Problem<std::int8_t>& problem, const Filter<std::int8_t>& filter) {
+  const Axis& cols = problem.cols;
+  const Strides& x = problem.x.strides();
+  const std::int32_t zero_point = filter.quantization.fixed.input_zero_point;
+  QuadJob job;
+  for (simd::Total& bias : job.bias) bias = 0;
+  job.limits = QuickFinish::Limits::of(filter.quantization);
+  job.offset = simd::pair_of(-zero_point, -zero_point);
+  job.x_step = cols.dilation * x.w;
+  job.x_row_step = problem.rows.dilation * x.h;
+  job.x_pixel_step = cols.stride * x.w;
+  job.y_pixel_step = problem.y.strides().w;
+  job.channels = min(problem.channels.size(), 4);
+  job.y_lane_step = problem.y.strides().c;
+  job.filter = &filter;
+
+  Alike columns[3];  // a left edge, a middle and a right edge
+  for (Index col = 0; col < cols.out;) {
+    Alike* end = columns;
+    for (; end != columns + 3 && col < cols.out; col += end++->pixels) {
+      const Range v = cols.real_taps(col);
+      *end = {cols.outputs_alike(col).size(), v.size(), v.begin, cols.start(col) * x.w + v.begin * job.x_step,
+              col * job.y_pixel_step};
+    }
+    for (Index next = problem.channels.begin; next < problem.channels.end; next += 4) {
+      run_columns(problem, min(next, problem.channels.end - job.channels), job, columns,
+                  end);  // the last four move back
+    }
+  }
+}
+
+}  // namespace DWCONV_TARGET
+}  // namespace dwconv::detail
