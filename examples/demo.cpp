@@ -1,33 +1,17 @@
 // The specified call on a half tensor, then MobileNetV2's depthwise layers, each beside the plain reference.
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <dwconv/dwconv.hpp>
 #include <exception>
-#include <stdexcept>
 #include <vector>
 
 #include "support/data.hpp"
-#include "support/layer.hpp"
+#include "support/operands.hpp"
+#include "support/stopwatch.hpp"
 
 namespace {
 
-template <class Function>
-double median_microseconds(int calls, Function function) {
-  std::vector<double> times;
-  for (int i = 0; i < calls; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    function();
-    times.push_back(
-        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
-}
-
-void require(const dwconv::Status& status) {
-  if (!status.ok()) throw std::runtime_error(status.message());
-}
+using support::median_seconds;
+using support::require;
 
 template <class T>
 std::vector<T> random_values(const dwconv::Shape& shape) {
@@ -64,11 +48,11 @@ bool specified_call() {
   dwconv::Params params;
   params.padding = dwconv::Padding::symmetric(1, 1);
   std::vector<half> expected(y.size());
-  const double reference_time = median_microseconds(3, [&] {
-    require(dwconv::reference::depthwise_conv_2d(x, weight, bias,
-                                                 dwconv::nchw(expected.data(), 1, 64, 56, 56), params));
-  });
-  return report("specified call, half 1x64x56x56", y.data(), expected, median_microseconds(51, call),
+  const double reference_time = 1e6 * median_seconds([&] {
+                                  require(dwconv::reference::depthwise_conv_2d(
+                                      x, weight, bias, dwconv::nchw(expected.data(), 1, 64, 56, 56), params));
+                                });
+  return report("specified call, half 1x64x56x56", y.data(), expected, 1e6 * median_seconds(call),
                 reference_time);
 }
 
@@ -91,11 +75,12 @@ bool mobilenet_layer(dwconv::Index channels, dwconv::Index side, dwconv::Index s
   std::vector<float> expected(y.size());
 
   const double time =
-      median_microseconds(51, [&] { require(conv.run(x, dwconv::dense(y.data(), y_shape, kLayout))); });
-  const double reference_time = median_microseconds(3, [&] {
-    require(dwconv::reference::depthwise_conv_2d(x, weight, bias,
-                                                 dwconv::dense(expected.data(), y_shape, kLayout), params));
-  });
+      1e6 * median_seconds([&] { require(conv.run(x, dwconv::dense(y.data(), y_shape, kLayout))); });
+  const double reference_time =
+      1e6 * median_seconds([&] {
+        require(dwconv::reference::depthwise_conv_2d(
+            x, weight, bias, dwconv::dense(expected.data(), y_shape, kLayout), params));
+      });
   char name[100];
   std::snprintf(name, sizeof name, "  %tdx%tdx%td, stride %td", side, side, channels, stride);
   return report(name, y.data(), expected, time, reference_time);

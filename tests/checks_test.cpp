@@ -220,3 +220,16 @@ TEST_CASE("the caller's storage is checked", "[checks]") {
   CHECK(call.memory == Call().memory);
   check_status(create(call.y_data, size)->run(call.x, call.y), StatusCode::overlap, "y", "packed weights");
 }
+
+TEST_CASE("a dilation whose offsets would overflow in a copy of x is refused", "[checks]") {
+  const std::vector<float> ones(128, 1);
+  std::vector<float> y(64, 7);
+  dwconv::Params params;
+  params.dilation = {1, dwconv::Index{1} << 57};
+  params.padding = dwconv::Padding::same();
+  const dwconv::Status status =
+      dwconv::depthwise_conv_2d(dwconv::nchw(ones.data(), 1, 64, 1, 1), dwconv::chw(ones.data(), 64, 1, 2),
+                                {}, dwconv::nchw(y.data(), 1, 64, 1, 1), params);
+  CHECK(status.code() == dwconv::StatusCode::overflow);
+  CHECK(y == std::vector<float>(64, 7));
+}

@@ -181,7 +181,7 @@ TEST_CASE("bad quantization is refused", "[int8][checks]") {
     CHECK(refusal({{1, 0}, second, {1, 0}}).rfind("weight_scales: scale 1 is", 0) == 0);
   }
   CHECK(refusal({{1, 128}, scales, {1, 0}}) ==
-        "quantization: the input's and output's zero points, 128 and 0, must be in -128 to 127");
+        "quantization: the zero points of x and y, 128 and 0, must be in -128 to 127");
   CHECK(refusal({{1, 0}, scales, {1, -129}}).find("0 and -129") != std::string::npos);
   CHECK(refusal({{1, 0}, {}, {1, 0}}) == "weight_scales: has 0 elements, but needs 1 or 2");
   CHECK(refusal({{1, 0}, {nullptr, 2}, {1, 0}}) == "weight_scales: data is null");

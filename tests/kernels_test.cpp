@@ -204,3 +204,42 @@ TEST_CASE("a multiply-add is rounded once where rounding through double would di
   REQUIRE(*trial.y().data() == 0x1.000002p0F);
   kernels.check(trial);
 }
+
+TEMPLATE_TEST_CASE("kernels equal the reference at every extent and padding", "[.][sweep]", float, half,
+                   bfloat16, std::int8_t) {
+  AllKernels<TestType> kernels;
+  support::Random random = seeded(15);
+  const auto check = [&](Index dwconv::Shape::*axis, Index extent, Index kernel, Index dilation, Index before,
+                         Index after) {
+    Layer layer{"",
+                {1, random.pick<Index>({1, 3, 9, 17}), random.between(1, 4), random.between(1, 4)},
+                1,
+                {kernel, kernel},
+                {}};
+    layer.x.*axis = extent;
+    const Index stride = random.between(1, 2);
+    const Index usual = kernel / 2 * dilation;
+    layer.params.stride = {stride, stride};
+    layer.params.dilation = {dilation, dilation};
+    layer.params.padding = axis == &dwconv::Shape::h ? dwconv::Padding::sides(before, usual, after, usual)
+                                                     : dwconv::Padding::sides(usual, before, usual, after);
+    for (const Layout layout : kLayouts) {
+      if (!layer.valid()) continue;
+      Trial<TestType> trial(layer, {layout, random.one_in(2)}, {layout, random.one_in(2)}, random);
+      kernels.check(trial, 2);
+    }
+  };
+  constexpr Index kPastTwoVectors = 2 * detail::kMostLanes + 3;
+  for (const auto& [kernel, dilation] : {std::pair<Index, Index>{2, 1}, {3, 1}, {3, 2}, {5, 1}}) {
+    const Index beyond = (kernel - 1) * dilation + 2;
+    support::for_each_index({1, 1, beyond + 1, beyond + 1}, [&, size = kernel, spread = dilation](
+                                                                Index, Index, Index before, Index after) {
+      for (Index extent = 1; extent <= kPastTwoVectors * (sizeof(TestType) == 1 ? 4 : 1); ++extent) {
+        check(&dwconv::Shape::c, extent, size, spread, before, after);
+        if (extent > kPastTwoVectors) continue;
+        check(&dwconv::Shape::h, extent, size, spread, before, after);
+        check(&dwconv::Shape::w, extent, size, spread, before, after);
+      }
+    });
+  }
+}

@@ -29,10 +29,12 @@ TEMPLATE_TEST_CASE("operators reach past 2^31 elements", "[.][large]", dwconv::h
   std::vector<TestType> x = patterned<TestType>({1, 32, 8200, 8300});
   std::vector<TestType> y(x.size());
   REQUIRE(x.size() > std::size_t{1} << 31);
-  for (const char* numbers : {"1,32,8200,8300,1,3,3,1,1,1,1,1,1,1,1", "1,32,8200,8300,1,3,3,1,1,1,1,1,1,1,1,32",
-                              "1,32,8200,8300,1,1,1,1,1,1,1,0,0,0,0,32,1"}) {
+  for (const char* numbers :
+       {"1,32,8200,8300,1,3,3,1,1,1,1,1,1,1,1", "1,32,8200,8300,1,3,3,1,1,1,1,1,1,1,1,32",
+        "1,32,8200,8300,1,1,1,1,1,1,1,0,0,0,0,32,1"}) {
     for (const Layout layout : {Layout::nchw, Layout::nhwc}) {
-      // The last rows are a small layer of their own, whose first output row sees padding that the whole does not.
+      // The last rows are a small layer of their own, whose first output row sees padding that the whole does
+      // not.
       const support::Layer whole = support::parse_layer("", numbers);
       support::Layer tail = whole;
       tail.x.h = 3;
@@ -60,6 +62,7 @@ TEST_CASE("im2col reaches past 2^31 elements", "[.][large]") {
   const auto matrix = dwconv::im2col(dwconv::dense(x.data(), shape, Layout::nhwc), {3, 3}).value();
   REQUIRE(matrix.size() == std::size_t{4000} * 4000 * 144);
   support::for_each_index({1, 16, 3, 3}, [&](Index /*n*/, Index c, Index u, Index v) {
-    CHECK(matrix(0, 0, 4000 * 4000 - 1, c * 9 + u * 3 + v) == dwconv::dense(x.data(), shape, Layout::nhwc)(0, c, 3999 + u, 3999 + v));
+    CHECK(matrix(0, 0, 4000 * 4000 - 1, c * 9 + u * 3 + v) ==
+          dwconv::dense(x.data(), shape, Layout::nhwc)(0, c, 3999 + u, 3999 + v));
   });
 }

@@ -1,5 +1,5 @@
 # One binary on many processors. Each run must print this hash, which the reference gives too.
-set(hash eadd46e3d28418b0)
+set(hash 8db36b9d628bd4f9)
 
 add_executable(fingerprint fingerprint.cpp)
 target_link_libraries(fingerprint PRIVATE dwconv::dispatch dwconv_support)

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <functional>
 #include <new>
@@ -66,18 +67,24 @@ DWCONV_NOINLINE void operator delete(void* memory, std::align_val_t /*alignment*
 // NOLINTEND(clang-analyzer-unix.MismatchedDeallocator)
 
 TEMPLATE_TEST_CASE("no heap, and at most 64 KiB of stack", "[resources]", float, dwconv::half,
-                   dwconv::bfloat16) {
-  using Conv = dwconv::DepthwiseConv2d<TestType>;
+                   dwconv::bfloat16, std::int8_t) {
+  using Conv = support::AnyConv<TestType>;
   support::Random random(1);
-  for (int i = 0; i < 300; ++i) {
+  for (int i = 0; i < 600; ++i) {
     const auto layout = i % 2 == 0 ? dwconv::Layout::nchw : dwconv::Layout::nhwc;
-    support::Trial<TestType> trial(support::random_layer(random, 100000), layout, random);
-    std::vector<std::byte> storage(Conv::storage_size(trial.weight().shape()));
+    const auto kind = static_cast<support::Kind>(i % 3);
+    support::Trial<TestType> trial(support::random_layer<TestType>(random, kind, 100000), layout, random);
+    std::vector<std::byte> storage(Conv::storage_size(trial.operands()));
+    std::vector<std::byte> workspace(Conv(trial.operands()).workspace_size(trial.x().shape()));
     const Usage usage = usage_of([&] {
-      support::require(
-          dwconv::depthwise_conv_2d(trial.x(), trial.weight(), trial.bias(), trial.y(), trial.params()));
-      support::require(Conv::create(trial.weight(), trial.bias(), trial.params(), layout, storage)
-                           ->run(trial.x(), trial.y()));
+      if constexpr (sizeof(TestType) == 1) {
+        support::require(
+            Conv(trial.operands(), dwconv::WeightStorage::in_place()).run(trial.x(), trial.y(), workspace));
+      } else if (kind == support::Kind::depthwise) {
+        support::require(
+            dwconv::depthwise_conv_2d(trial.x(), trial.weight(), trial.bias(), trial.y(), trial.params()));
+      }
+      support::require(Conv(trial.operands(), storage).run(trial.x(), trial.y(), workspace));
     });
     REQUIRE(trial.fault() == support::kNoFault);
     REQUIRE(usage.allocations == 0);

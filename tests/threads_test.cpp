@@ -3,6 +3,7 @@
 #include "dwconv/openmp.hpp"
 #endif
 
+#include <cstdint>
 #include <future>
 #include <thread>
 #include <vector>
@@ -31,6 +32,19 @@ struct ThreadEach {
   }
 };
 
+/// With workspace for three parts, which is fewer than some executors would run.
+template <class T, class Executor>
+void check_prepared(const Executor& executor, const char* numbers) {
+  support::Random random(1);
+  for (const Layout layout : {Layout::nchw, Layout::nhwc}) {
+    support::Trial<T> trial(support::parse_layer("", numbers), {layout}, {layout}, random);
+    const support::AnyConv<T> conv(trial.operands());
+    require(conv.run(trial.x(), trial.y(), support::GuardedBytes(3 * conv.workspace_size(trial.x().shape())),
+                     executor));
+    REQUIRE(trial.fault() == support::kNoFault);
+  }
+}
+
 template <class Executor>
 void check_executor(const Executor& executor) {
   support::Random random(1);
@@ -48,6 +62,11 @@ void check_executor(const Executor& executor) {
       REQUIRE(trial.fault() == support::kNoFault);
     }
   }
+  check_prepared<dwconv::half>(executor, "1,40,30,31,1,3,3,1,1,1,1,1,1,1,1,50");
+  check_prepared<dwconv::half>(executor, "2,24,20,21,1,3,3,1,1,1,1,1,1,1,1,42,3");
+  check_prepared<float>(executor, "1,100,7,7,1,3,3,1,1,1,1,1,1,1,1,70,1");
+  check_prepared<std::int8_t>(executor, "1,140,40,41,1,3,3,1,1,1,1,1,1,1,1");
+  check_prepared<std::int8_t>(executor, "1,70,30,31,1,3,3,1,1,1,1,1,1,1,1,90");
 }
 
 }  // namespace

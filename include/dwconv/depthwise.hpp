@@ -141,7 +141,7 @@ class DepthwiseConv2d : public detail::Prepared<detail::Storage<Element>> {
 
   /// Never allocates, and may be called from many threads at once.
   template <class Work = Part>
-  Status run(const TensorView<const T>& x, const TensorView<T>& y, Work&& work = {}) const {
+  DWCONV_INLINE Status run(const TensorView<const T>& x, const TensorView<T>& y, Work&& work = {}) const {
     detail::Problem<T> problem;
     DWCONV_TRY(this->check_run(x, y, detail::band_of(work), problem));
     return detail::run_depthwise(*backend_, problem, this->filters_[0], work);
@@ -152,8 +152,9 @@ class DepthwiseConv2d : public detail::Prepared<detail::Storage<Element>> {
   friend class Result<DepthwiseConv2d>;
   DepthwiseConv2d() = default;
 
-  Status prepare(const TensorView<const T>& weight, detail::Bias<T> bias, const Params& params, Layout layout,
-                 const detail::QuantizationOf<T>& quantization, const WeightStorage& storage) {
+  DWCONV_SETUP Status prepare(const TensorView<const T>& weight, detail::Bias<T> bias, const Params& params,
+                              Layout layout, const detail::QuantizationOf<T>& quantization,
+                              const WeightStorage& storage) {
     DWCONV_TRY(detail::make_depthwise_filter(weight, bias, params, quantization, this->filters_[0]));
     this->signature_ = detail::depthwise_signature(weight.shape(), params);
     this->layout_ = layout;

@@ -67,7 +67,7 @@ class Prepared {
     return result;
   }
 
-  Status keep(const Packer<T>* const (&packers)[Filters], const WeightStorage& storage) {
+  DWCONV_SETUP Status keep(const Packer<T>* const (&packers)[Filters], const WeightStorage& storage) {
     if (!storage.packs) {
       if (kIsQuantized<T>) return {};
       return {StatusCode::invalid_argument, "storage", "only int8 weights can be read in place"};
@@ -98,8 +98,8 @@ class Prepared {
     return {};
   }
 
-  DWCONV_NOINLINE Status check_run(const TensorView<const T>& x, const TensorView<T>& y, const Band* band,
-                                   Problem<T>& problem) const {
+  DWCONV_SETUP Status check_run(const TensorView<const T>& x, const TensorView<T>& y, const Band* band,
+                                Problem<T>& problem) const {
     DWCONV_TRY(make_problem(x, y, signature_, band, problem));
     DWCONV_TRY(check_layout("x", x, layout_));
     DWCONV_TRY(check_layout("y", y, layout_));
@@ -107,8 +107,8 @@ class Prepared {
   }
 
   /// Gives `split` as many parts as the workspace has room for.
-  DWCONV_NOINLINE Status check_workspace(const Problem<T>& problem, Span<std::byte> workspace,
-                                         std::size_t each, Split& split) const {
+  DWCONV_SETUP Status check_workspace(const Problem<T>& problem, Span<std::byte> workspace, std::size_t each,
+                                      Split& split) const {
     if (each == 0 || problem.y.shape().n == 0) return {};
     DWCONV_TRY(check_buffer("workspace", workspace, each));
     split.most_parts = static_cast<Index>(workspace.size() / each);
@@ -124,10 +124,9 @@ class Prepared {
 
  private:
   /// Memory that is to be written must be clear of the weights.
-  template <class U>
-  Status check_clear(const char* name, const TensorView<U>& view) const {
+  DWCONV_SETUP Status check_clear(const char* name, const AnyView& view) const {
     if (!packed_.empty()) {
-      if (view.shape().n == 0 || !overlap(view, as_view(packed_))) return {};
+      if (view.shape.n == 0 || !overlap(view, as_view(packed_))) return {};
       return {StatusCode::overlap, name, "overlaps the packed weights"};
     }
     for (std::size_t i = 0; i < Filters; ++i) {

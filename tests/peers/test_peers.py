@@ -76,7 +76,12 @@ class WithData(unittest.TestCase):
             sizes = [*case["kernel_hw"], *case["stride_hw"], *case["dilation_hw"], *case["pads_top_left_bottom_right"]]
             x = np.reshape(case["input"], case["input_shape_nhwc"])
             with self.subTest(case["name"]):
-                run(x, [case["depth_multiplier"], *sizes], [stage], np.reshape(case["expected"], case["output_shape_nhwc"]))
+                run(
+                    x,
+                    [case["depth_multiplier"], *sizes],
+                    [stage],
+                    np.reshape(case["expected"], case["output_shape_nhwc"]),
+                )
 
     def test_person_detector(self):
         content = Path(DATA, "person_detect.tflite").read_bytes()

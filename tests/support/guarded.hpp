@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <new>
 
@@ -51,6 +52,7 @@ struct Placement {
   bool at_end = false;    ///< against the page after it, not the one before
   dwconv::Shape gaps{};   ///< unused elements at the end of each axis
   bool reversed = false;  ///< the three outer axes have negative strides
+  bool wild = false;      ///< axes of extent 1 have a huge stride
 };
 
 template <class T>
@@ -62,18 +64,26 @@ class GuardedTensor {
     T* const lowest = placement.at_end ? reinterpret_cast<T*>(pages_.end()) - reach() - 1
                                        : reinterpret_cast<T*>(pages_.begin());
     view_ = {lowest, shape, view_.strides()};
-    if (!placement.reversed) return;
-    const bool planar = placement.layout == dwconv::Layout::nchw;
-    const auto [n, c, h, w] = view_.strides();
-    view_ = {view_.at(shape.n - 1, planar ? shape.c - 1 : 0, shape.h - 1, planar ? 0 : shape.w - 1),
-             shape,
-             {-n, planar ? -c : c, -h, planar ? w : -w}};
+    if (placement.reversed) reverse(placement.layout == dwconv::Layout::nchw);
+    dwconv::Strides strides = view_.strides();
+    for (const auto axis : {&dwconv::Shape::n, &dwconv::Shape::c, &dwconv::Shape::h, &dwconv::Shape::w}) {
+      if (placement.wild && shape.*axis == 1) strides.*axis = PTRDIFF_MAX;
+    }
+    view_ = {view_.data(), shape, strides};
   }
 
   [[nodiscard]] const dwconv::TensorView<T>& view() const { return view_; }
   [[nodiscard]] const GuardedPages& pages() const { return pages_; }
 
  private:
+  void reverse(bool planar) {
+    const dwconv::Shape shape = view_.shape();
+    const auto [n, c, h, w] = view_.strides();
+    view_ = {view_.at(shape.n - 1, planar ? shape.c - 1 : 0, shape.h - 1, planar ? 0 : shape.w - 1),
+             shape,
+             {-n, planar ? -c : c, -h, planar ? w : -w}};
+  }
+
   static dwconv::Strides strides_for(const dwconv::Shape& shape, const Placement& placement) {
     const dwconv::Shape& gaps = placement.gaps;
     return dwconv::dense<T>(nullptr, {shape.n, shape.c + gaps.c, shape.h + gaps.h, shape.w + gaps.w},

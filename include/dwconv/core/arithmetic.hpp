@@ -20,12 +20,16 @@ DWCONV_INLINE constexpr Index round_up(Index a, Index b) { return ceil_div(a, b)
 /// The largest size or offset that is accepted, with room to count it in bytes and to add a few of them.
 constexpr Index kMaxSize = PTRDIFF_MAX / 32;
 
+inline namespace DWCONV_TARGET {
+
 /// A product that stops at kMaxSize + 1, so that a chain of them needs one test, at the end.
-DWCONV_INLINE Index capped_product(Index a, Index b) {
+DWCONV_SETUP Index capped_product(Index a, Index b) {
   Index product = 0;
   const bool wrapped = __builtin_mul_overflow(a, b, &product);
   return wrapped || product > kMaxSize || product < -kMaxSize ? kMaxSize + 1 : abs(product);
 }
+
+}  // namespace DWCONV_TARGET
 
 /// The integers from begin up to, but not including, end.
 struct Range {

@@ -48,9 +48,6 @@ struct DenseBackend {
   void (*run)(Problem<T>&, const Filter<T>&, Span<float> stage);
 };
 
-/// The most lanes of any instruction set.
-constexpr Index kMostLanes = 16;
-
 template <class T>
 DWCONV_INLINE constexpr bool reads_in_place(Layout x) {
   return kIsQuantized<T> || (std::is_same_v<T, float> && x == Layout::nhwc);

@@ -14,7 +14,8 @@
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 
-inline Status check_view(const char* name, const void* data, const Shape& shape, const Strides& strides) {
+DWCONV_SETUP Status check_view(const char* name, const void* data, const Shape& shape,
+                               const Strides& strides) {
   DWCONV_TRY(check_shape(name, shape));
   if (shape.n == 0) return {};
   if (data == nullptr) return {StatusCode::null_data, name, "data is null"};
@@ -64,7 +65,7 @@ DWCONV_INLINE bool has_layout(const TensorView<T>& view, Layout layout) {
 }
 
 template <class T>
-DWCONV_INLINE Status check_layout(const char* name, const TensorView<T>& view, Layout layout) {
+DWCONV_SETUP Status check_layout(const char* name, const TensorView<T>& view, Layout layout) {
   if (has_layout(view, layout)) return {};
   return {StatusCode::layout_mismatch, name,
           layout == Layout::nchw
@@ -110,13 +111,14 @@ DWCONV_INLINE Status check_output(const TensorView<T>& y, const Shape& expected)
           step.w};
 }
 
-/// Kernels count offsets through the padding, so those must fit in an index too.
-DWCONV_INLINE Status check_padded_reach(const Geometry& geometry, const Strides& x) {
+/// Kernels count offsets through the padding, in x and in copies of it whose pixels are at most `pixel` long.
+/// Those offsets must fit in an index too.
+DWCONV_INLINE Status check_padded_reach(const Geometry& geometry, const Strides& x, Index pixel) {
   const auto& [rows, cols] = geometry;
   const Index height = max(rows.span(rows.out), rows.pad);
   const Index width = max(cols.span(cols.out), cols.pad);
-  const Index reach =
-      capped_product(height, rows.in > 1 ? x.h : 1) + capped_product(width, cols.in > 1 ? x.w : 1);
+  const Index reach = capped_product(height, max(abs(x.h), capped_product(cols.in, pixel))) +
+                      capped_product(width, max(abs(x.w), pixel));
   if (reach <= kMaxSize) return {};
   return {StatusCode::overflow, "padding", "a padded input of {}x{} overflows", height, width};
 }

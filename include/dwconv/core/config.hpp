@@ -28,6 +28,14 @@
 #define DWCONV_MICROCONTROLLER
 #endif
 
+// Code that runs once for each call. On a microcontroller it is compiled for size, and keeps its stack to
+// itself.
+#ifdef DWCONV_MICROCONTROLLER
+#define DWCONV_SETUP __attribute__((cold, noinline)) inline
+#else
+#define DWCONV_SETUP inline
+#endif
+
 // The linker keeps one copy of each inline function, and it may be the one built with the widest -m flags.
 // So every function is either forced inline or lives in a namespace named after those flags. Plain data
 // types stay outside it, which lets source files with different flags pass them to one another.

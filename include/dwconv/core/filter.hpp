@@ -71,7 +71,7 @@ DWCONV_INLINE TensorView<T> filter_view(const TensorView<T>& weight) {
           {0, weight.shape().n > 1 ? step.n : step.c, step.h, step.w}};
 }
 
-inline Status check_depthwise_weight(const Shape& weight, const char* name = "weight") {
+DWCONV_SETUP Status check_depthwise_weight(const Shape& weight, const char* name = "weight") {
   DWCONV_TRY(check_shape(name, weight));
   if (weight.n == 1 || (weight.n > 1 && weight.c == 1)) return {};
   return {StatusCode::shape_mismatch, name,
@@ -110,9 +110,9 @@ DWCONV_INLINE Signature dense_signature(const Shape& weight, Index groups, const
 
 /// For a weight whose shape has passed its check.
 template <class T>
-Status make_filter(const TensorView<const T>& weight, Span<const BiasOf<T>> bias, Index outputs,
-                   const Params& params, const QuantizationOf<T>& quantization, FilterNames names,
-                   Filter<T>& filter) {
+DWCONV_SETUP Status make_filter(const TensorView<const T>& weight, Span<const BiasOf<T>> bias, Index outputs,
+                                const Params& params, const QuantizationOf<T>& quantization,
+                                FilterNames names, Filter<T>& filter) {
   DWCONV_TRY(check_view(names.weight, weight));
   DWCONV_TRY(check_bias(names.bias, bias, outputs));
   DWCONV_TRY(check_params(params));
@@ -147,10 +147,10 @@ Status make_dense_filter(const TensorView<const T>& weight, Span<const BiasOf<T>
 }
 
 /// Which of a filter's arrays the view shares memory with, as the text of a refusal. Null for none.
-template <class T, class U>
-const char* overlap_with(const TensorView<U>& view, const Filter<T>& filter, Index outputs) {
+template <class T>
+DWCONV_SETUP const char* overlap_with(const AnyView& view, const Filter<T>& filter, Index outputs) {
   const auto meets = [&view](auto span) { return !span.empty() && overlap(view, as_view(span)); };
-  if (view.shape().n == 0 || filter.packed != nullptr) return nullptr;
+  if (view.shape.n == 0 || filter.packed != nullptr) return nullptr;
   if (overlap(view, filter.weight)) return "overlaps weight";
   if (meets(Span(filter.bias, static_cast<std::size_t>(filter.bias != nullptr ? outputs : 0)))) {
     return "overlaps bias";
@@ -177,10 +177,10 @@ DWCONV_INLINE Status make_call(const TensorView<const T>& x, const TensorView<T>
 
 /// All the checks of a depthwise call that is given everything at once.
 template <class T>
-DWCONV_NOINLINE Status make_depthwise_call(const TensorView<const T>& x, const TensorView<const T>& weight,
-                                           Span<const BiasOf<T>> bias, const TensorView<T>& y,
-                                           const Params& params, const QuantizationOf<T>& quantization,
-                                           const Band* band, Problem<T>& problem, Filter<T>& filter) {
+DWCONV_SETUP Status make_depthwise_call(const TensorView<const T>& x, const TensorView<const T>& weight,
+                                        Span<const BiasOf<T>> bias, const TensorView<T>& y,
+                                        const Params& params, const QuantizationOf<T>& quantization,
+                                        const Band* band, Problem<T>& problem, Filter<T>& filter) {
   DWCONV_TRY(check_shape("x", x.shape()));
   DWCONV_TRY(make_depthwise_filter(weight, bias, params, quantization, filter));
   return make_call(x, y, depthwise_signature(weight.shape(), params), filter, band, problem);

@@ -54,7 +54,7 @@ inline namespace DWCONV_TARGET {
 
 DWCONV_INLINE Index float_bits(float value) { return static_cast<Index>(bit_cast<std::uint32_t>(value)); }
 
-inline Status check_params(const Params& params) {
+DWCONV_SETUP Status check_params(const Params& params) {
   constexpr auto kInvalid = StatusCode::invalid_argument;
   const auto& [stride, dilation, pad, activation] = params;
   if (stride.h < 1 || stride.w < 1) return {kInvalid, "stride", "{}x{} must be positive", stride.h, stride.w};
@@ -83,7 +83,7 @@ inline Status check_params(const Params& params) {
 }
 
 /// Only the batch may be empty.
-DWCONV_INLINE Status check_shape(const char* name, const Shape& shape) {
+DWCONV_SETUP Status check_shape(const char* name, const Shape& shape) {
   const auto [n, c, h, w] = shape;
   if (n < 0 || c < 1 || h < 1 || w < 1) {
     return {StatusCode::invalid_argument, name, "sizes n={} c={} h={} w={} must be positive", n, c, h, w};
@@ -95,7 +95,7 @@ DWCONV_INLINE Status check_shape(const char* name, const Shape& shape) {
 }
 
 /// Fills in `out`, and `pad` where the mode decides it.
-DWCONV_INLINE Status resolve(Axis& axis, Padding::Mode mode, Index pad_after, const char* too_small) {
+DWCONV_SETUP Status resolve(Axis& axis, Padding::Mode mode, Index pad_after, const char* too_small) {
   const Index reach = capped_product(axis.kernel - 1, axis.dilation);
   if (reach > kMaxSize) {
     return {StatusCode::overflow, "dilation", "{} with a kernel of {} overflows", axis.dilation, axis.kernel};
@@ -119,7 +119,7 @@ constexpr const char* kTooShort =
     "the output would be empty: the padded height is {}, and the dilated kernel's is {}";
 
 /// For an x and params that have passed their checks.
-inline Status find_geometry(const Shape& x, Size2d kernel, const Params& params, Geometry& geometry) {
+DWCONV_INLINE Status find_geometry(const Shape& x, Size2d kernel, const Params& params, Geometry& geometry) {
   const Padding& pad = params.padding;
   geometry.rows = {x.h, 0, kernel.h, params.stride.h, params.dilation.h, pad.top};
   geometry.cols = {x.w, 0, kernel.w, params.stride.w, params.dilation.w, pad.left};
@@ -130,13 +130,13 @@ inline Status find_geometry(const Shape& x, Size2d kernel, const Params& params,
 
 constexpr const char* kRowsOfY = "{} rows from row {} are not all among the {} of y";
 
-DWCONV_INLINE Status check_rows(Rows rows, Index height, const char* text) {
+DWCONV_SETUP Status check_rows(Rows rows, Index height, const char* text) {
   if (rows.first >= 0 && rows.count >= 1 && rows.count <= height - rows.first) return {};
   return {StatusCode::shape_mismatch, "band", text, rows.count, rows.first, height};
 }
 
 /// Makes the rows of whole images count from the tops of bands of them.
-inline Status cut_to_band(Axis& rows, Rows x, Rows y) {
+DWCONV_INLINE Status cut_to_band(Axis& rows, Rows x, Rows y) {
   DWCONV_TRY(check_rows(x, rows.in, "{} rows from row {} are not all among the {} of x"));
   DWCONV_TRY(check_rows(y, rows.out, kRowsOfY));
   const Range outputs{y.first, y.first + y.count};

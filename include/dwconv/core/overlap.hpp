@@ -19,6 +19,10 @@ struct Bounds {
 
 /// A view of any element type.
 struct AnyView {
+  template <class T>
+  DWCONV_INLINE AnyView(const TensorView<T>& view)
+      : data(view.data()), shape(view.shape()), strides(view.strides()), element_size(sizeof(T)) {}
+
   const void* data;
   const Shape& shape;
   const Strides& strides;
@@ -45,17 +49,20 @@ class Lattice {
   /// Adds `steps` steps of `size` bytes. Axes are kept in falling order of size, equal ones merged.
   void add(Index size, Index steps) {
     if (steps == 0 || size == 0) return;
+    Steps carried{size, steps};
     int at = 0;
-    while (at < count_ && axes_[at].size > size) ++at;
-    if (at == count_ || axes_[at].size != size) {
-      for (int i = count_++; i > at; --i) axes_[i] = axes_[i - 1];
-      axes_[at] = {size, 0};
+    for (; at < count_ && axes_[at].size != carried.size; ++at) {
+      if (axes_[at].size > carried.size) continue;
+      const Steps finer = axes_[at];
+      axes_[at] = carried;
+      carried = finer;
     }
-    axes_[at].steps += steps;
+    if (at == count_) axes_[count_++].size = carried.size;
+    axes_[at].steps += carried.steps;
     reach_ += size * steps;
   }
 
-  DWCONV_NOINLINE void add(const AnyView& view) {
+  DWCONV_SETUP void add(const AnyView& view) {
     const auto element = static_cast<Index>(view.element_size);
     for (Index Shape::*const axis : {&Shape::n, &Shape::c, &Shape::h, &Shape::w}) {
       if (view.shape.*axis > 1) add(abs(view.strides.*axis) * element, view.shape.*axis - 1);
@@ -94,32 +101,28 @@ class Lattice {
  private:
   static constexpr int kMostAxes = 9;
 
-  struct {
+  struct Steps {
     Index size, steps;
-  } axes_[kMostAxes]{};
+  };
+
+  Steps axes_[kMostAxes]{};
   int count_ = 0;
   Index reach_ = 0;
 };
 
 /// Walking up from a's lowest byte and down from b's highest, the two meet if their steps add up to the gap.
-DWCONV_NOINLINE inline bool steps_can_meet(const AnyView& a, const AnyView& b, Index gap) {
+DWCONV_SETUP bool steps_can_meet(const AnyView& a, const AnyView& b, Index gap) {
   Lattice lattice;
   lattice.add(a);
   lattice.add(b);
   return lattice.may_reach(gap);
 }
 
-inline bool overlap(const AnyView& a, const AnyView& b) {
+DWCONV_SETUP bool overlap(const AnyView& a, const AnyView& b) {
   const Bounds first = bounds_of(a);
   const Bounds second = bounds_of(b);
   if (first.end <= second.begin || second.end <= first.begin) return false;
   return steps_can_meet(a, b, static_cast<Index>(second.end - 1 - first.begin));
-}
-
-template <class A, class B>
-DWCONV_INLINE bool overlap(const TensorView<A>& a, const TensorView<B>& b) {
-  return overlap(AnyView{a.data(), a.shape(), a.strides(), sizeof(A)},
-                 AnyView{b.data(), b.shape(), b.strides(), sizeof(B)});
 }
 
 /// Whether each axis steps clear over all the finer ones, as in any slice of a dense tensor.
@@ -130,10 +133,8 @@ DWCONV_INLINE bool axes_nest(const Shape& shape, const Strides& strides) {
   const Index size[] = {size_of(steps[0], strides.n), size_of(steps[1], strides.c),
                         size_of(steps[2], strides.h), size_of(steps[3], strides.w)};
   bool nest = true;
-  DWCONV_UNROLL
   for (int i = 0; i < 4; ++i) {
     Index finer = 0;
-    DWCONV_UNROLL
     for (int j = 0; j < 4; ++j) finer += j != i && size[j] <= size[i] ? size[j] * steps[j] : 0;
     nest = nest && (steps[i] == 0 || size[i] > finer);
   }

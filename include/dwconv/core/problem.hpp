@@ -27,6 +27,9 @@ struct Problem {
   Activation activation = Activation::none();
 };
 
+/// The most lanes of any instruction set.
+constexpr Index kMostLanes = 16;
+
 /// What a convolution asks of x, and what it makes of it.
 struct Signature {
   Index inputs;     ///< the channels that x must have, or 0 if only `depthwise` limits them
@@ -80,8 +83,8 @@ DWCONV_INLINE const Band* band_of([[maybe_unused]] const Work& work) {
 
 /// The arguments of each run, for a signature that has passed its checks.
 template <class T>
-Status make_problem(const TensorView<const T>& x, const TensorView<T>& y, const Signature& signature,
-                    const Band* band, Problem<T>& problem) {
+DWCONV_SETUP Status make_problem(const TensorView<const T>& x, const TensorView<T>& y,
+                                 const Signature& signature, const Band* band, Problem<T>& problem) {
   Geometry geometry{};
   Shape whole = x.shape();
   Shape expected{};
@@ -96,10 +99,11 @@ Status make_problem(const TensorView<const T>& x, const TensorView<T>& y, const 
     DWCONV_TRY(cut_to_band(geometry.rows, {band->first_x_row, x.shape().h}, {band->first_y_row, expected.h}));
   }
   DWCONV_TRY(check_output(y, expected));
-  DWCONV_TRY(check_padded_reach(geometry, x.strides()));
+  problem.x = without_unused_strides(x);
+  DWCONV_TRY(
+      check_padded_reach(geometry, problem.x.strides(), max(whole.c, signature.depthwise) + kMostLanes));
   DWCONV_TRY(find_layout(x, y, problem.layout));
   DWCONV_TRY(check_disjoint(y, x, "the output overlaps x"));
-  problem.x = without_unused_strides(x);
   problem.y = without_unused_strides(y);
   problem.rows = geometry.rows;
   problem.cols = geometry.cols;

@@ -65,7 +65,7 @@ DWCONV_INLINE T of_channel(Span<const T> values, Index channel) {
   return values.data()[values.size() == 1 ? 0 : channel];
 }
 
-inline Status check_per_channel(const char* name, const void* data, std::size_t size, Index channels) {
+DWCONV_SETUP Status check_per_channel(const char* name, const void* data, std::size_t size, Index channels) {
   if (const auto count = static_cast<Index>(size); count != 1 && count != channels) {
     return {StatusCode::shape_mismatch, name, "has {} elements, but needs 1 or {}", count, channels};
   }
@@ -76,8 +76,7 @@ inline Status check_scales(const Quantization& quantization, Index channels) {
   constexpr auto kInvalid = StatusCode::invalid_argument;
   const Span<const float> scales = quantization.weight_scales;
   if (!is_scale(quantization.input_scale) || !is_scale(quantization.output_scale)) {
-    return {kInvalid, "quantization",
-            "the input's and output's scales, {f} and {f}, must be positive and finite",
+    return {kInvalid, "quantization", "the scales of x and y, {f} and {f}, must be positive and finite",
             float_bits(quantization.input_scale), float_bits(quantization.output_scale)};
   }
   DWCONV_TRY(check_per_channel("weight_scales", scales.data(), scales.size(), channels));
@@ -89,7 +88,7 @@ inline Status check_scales(const Quantization& quantization, Index channels) {
   return {};
 }
 
-inline Status check_multipliers(const FixedPoint& fixed, Index channels) {
+DWCONV_INLINE Status check_multipliers(const FixedPoint& fixed, Index channels) {
   constexpr auto kInvalid = StatusCode::invalid_argument;
   DWCONV_TRY(check_per_channel("multipliers", fixed.multipliers.data(), fixed.multipliers.size(), channels));
   DWCONV_TRY(check_per_channel("shifts", fixed.shifts.data(), fixed.shifts.size(), channels));
@@ -104,14 +103,13 @@ inline Status check_multipliers(const FixedPoint& fixed, Index channels) {
   return {};
 }
 
-inline Status check_quantization(const Quantization& quantization, const Activation& activation,
-                                 Index channels) {
+DWCONV_SETUP Status check_quantization(const Quantization& quantization, const Activation& activation,
+                                       Index channels) {
   constexpr auto kInvalid = StatusCode::invalid_argument;
   const FixedPoint& fixed = quantization.fixed;
   if (!is_int8(fixed.input_zero_point) || !is_int8(fixed.output_zero_point)) {
-    return {kInvalid, "quantization",
-            "the input's and output's zero points, {} and {}, must be in -128 to 127", fixed.input_zero_point,
-            fixed.output_zero_point};
+    return {kInvalid, "quantization", "the zero points of x and y, {} and {}, must be in -128 to 127",
+            fixed.input_zero_point, fixed.output_zero_point};
   }
   if (!is_int8(fixed.low) || !is_int8(fixed.high) || fixed.low > fixed.high) {
     return {kInvalid, "quantization", "the clamp needs -128 <= low <= high <= 127, not {} and {}", fixed.low,
@@ -121,8 +119,7 @@ inline Status check_quantization(const Quantization& quantization, const Activat
     return {kInvalid, "activation", "int8 fuses only clamps"};
   if (quantization.has_scales) return check_scales(quantization, channels);
   if (activation.kind != Activation::Kind::none) {
-    return {kInvalid, "activation",
-            "has no meaning without scales; give the clamp as FixedPoint's low and high"};
+    return {kInvalid, "activation", "needs scales; with multipliers, use FixedPoint's low and high"};
   }
   if (quantization.rounding == Rounding::float32) {
     return {kInvalid, "quantization", "float32 rounding needs scales, not multipliers"};

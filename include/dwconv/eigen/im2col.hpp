@@ -119,6 +119,7 @@ Status im2col(const TensorView<Element>& x, Size2d kernel_size, const Params& pa
   problem.layout = Layout::nhwc;
   DWCONV_TRY(detail::check_view("matrix", problem.y));
   DWCONV_TRY(detail::find_geometry(x.shape(), kernel_size, params, geometry));
+  DWCONV_TRY(detail::check_padded_reach(geometry, problem.x.strides(), 1));
   if (shape.n > 0 && detail::overlap(problem.y, x)) return {StatusCode::overlap, "matrix", "overlaps x"};
   problem.rows = geometry.rows;
   problem.cols = geometry.cols;

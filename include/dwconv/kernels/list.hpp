@@ -8,12 +8,12 @@
 #include "dwconv/core/pointwise.hpp"
 #include "dwconv/kernels/dense/planes.hpp"
 #include "dwconv/kernels/dense/windows.hpp"
-#include "dwconv/kernels/direct.hpp"
-#include "dwconv/kernels/few_channels.hpp"
-#include "dwconv/kernels/pixelwise.hpp"
-#include "dwconv/kernels/planar.hpp"
-#include "dwconv/kernels/staged.hpp"
-#include "dwconv/kernels/tapwise.hpp"
+#include "dwconv/kernels/depthwise/direct.hpp"
+#include "dwconv/kernels/depthwise/few_channels.hpp"
+#include "dwconv/kernels/depthwise/pixelwise.hpp"
+#include "dwconv/kernels/depthwise/planar.hpp"
+#include "dwconv/kernels/depthwise/staged.hpp"
+#include "dwconv/kernels/depthwise/tapwise.hpp"
 
 #ifdef DWCONV_SIMD_SCALAR
 #include "dwconv/kernels/int8/plain_depthwise.hpp"

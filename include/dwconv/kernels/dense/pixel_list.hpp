@@ -5,9 +5,10 @@
 #include <cstddef>
 
 #include "dwconv/core/geometry.hpp"
-#include "dwconv/kernels/channel_strip.hpp"
 #include "dwconv/kernels/dense/product_tile.hpp"
+#include "dwconv/kernels/patch.hpp"
 #include "dwconv/kernels/sizes.hpp"
+#include "dwconv/kernels/weights.hpp"
 
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {

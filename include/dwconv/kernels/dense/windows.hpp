@@ -8,7 +8,6 @@
 #include "dwconv/kernels/dense/pixel_list.hpp"
 #include "dwconv/kernels/dense/weights.hpp"
 #include "dwconv/kernels/grids.hpp"
-#include "dwconv/kernels/staged.hpp"
 #include "dwconv/kernels/transfer.hpp"
 
 namespace dwconv::detail {

@@ -9,7 +9,6 @@
 #include "dwconv/kernels/grids.hpp"
 #include "dwconv/kernels/int8/depthwise_weights.hpp"
 #include "dwconv/kernels/int8/row_stage.hpp"
-#include "dwconv/kernels/sizes.hpp"
 
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
@@ -34,14 +33,15 @@ DWCONV_NOINLINE void add_terms(const Terms& terms, Range outputs, Words* sums) {
       DWCONV_UNROLL
       for (Ints& sum : tile) sum = terms.start[vector];
       const Index offset = first * kBlock + vector * kLanes;
-      const std::int32_t* weights = terms.weights->lanes + vector * kLanes;
-      const Words* const* input = terms.inputs;
-      for (const Words* const* const end = input + terms.count; input != end; ++input, weights += kBlock) {
-        const Ints weight = simd::load_as<Ints>(weights);
-        const std::int32_t* words = (*input)->lanes + offset;
-        keep_in_loop(words);
+      const Words* weights = terms.weights;
+      for (const Words *const *input = terms.inputs, *const *end = input + terms.count; input != end;
+           ++input) {
+        const Ints weight = (*weights++)[vector];
+        Cursor<const std::int32_t> words = Cursor((*input)->lanes);
+        words.walk(offset);
         DWCONV_UNROLL
-        for (Index i = 0; i < Width; ++i) simd::dot(tile[i], simd::load_as<Ints>(words + i * kBlock), weight);
+        for (Index i = 0; i < Width; ++i)
+          simd::dot(tile[i], simd::load_as<Ints>((words + i * kBlock).get()), weight);
       }
       if (DWCONV_UNLIKELY(terms.resume)) {
         DWCONV_UNROLL

@@ -20,7 +20,7 @@ Index plain_size(const Shape& weight, Index /*groups*/) {
 
 /// Leaves a filter that looks like one of the caller's, with multipliers in the place of scales.
 template <bool Depthwise>
-void pack_plain(Filter<std::int8_t>& filter, std::int32_t* packed) {
+DWCONV_SETUP void pack_plain(Filter<std::int8_t>& filter, std::int32_t* packed) {
   const Shape& shape = filter.weight.shape();
   const Index outputs = Depthwise ? shape.c : shape.n;
   Quantization& quantization = filter.quantization;

@@ -10,23 +10,27 @@
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 
-/// How the inputs of a tap lie: as 1 to 4 bytes side by side, like their weights and outputs, or as these
+/// How the inputs of a tap lie: as 1, 3 or 4 bytes side by side, like their weights and outputs, or as these
 /// say.
 constexpr int kOneForAll = 5;
 constexpr int kScattered = 6;
+
+struct QuickQuad {
+  QuickFinish finish[4];
+  WideQuad weights[9];  ///< of a kernel that is three wide and at most three tall
+};
+
+struct AnyQuad {
+  AnyFinish finish[4];
+  Index x_lanes[4];
+};
 
 /// Up to four channels, for some outputs of one row that have the same real taps.
 struct QuadJob {
   simd::Total bias[4];
   union {
-    struct {
-      QuickFinish finish[4];
-      WideQuad weights[9];  ///< of a kernel that is three wide and at most three tall
-    } quick;
-    struct {
-      AnyFinish finish[4];
-      Index x_lanes[4];
-    } any;
+    QuickQuad quick;
+    AnyQuad any;
   };
   QuickFinish::Limits limits;
   simd::Pair offset;  ///< minus the zero point
@@ -118,6 +122,15 @@ struct QuadFunctions {
   decltype(&run_quad<4, 0, true>) any, two = nullptr, three = nullptr;
 };
 
+DWCONV_INLINE void start_any_quad(const Problem<std::int8_t>& problem, const Filter<std::int8_t>& filter,
+                                  Index first, QuadJob& job) {
+  for (Index c = 0; c < job.channels; ++c) {
+    job.any.finish[c] = {rescale_of(filter.quantization, first + c)};
+    job.any.x_lanes[c] =
+        ((first + c) / problem.multiplier - first / problem.multiplier) * problem.x.strides().c;
+  }
+}
+
 /// Sets up the channels from `first` on, and gives the functions that suit them.
 DWCONV_NOINLINE inline QuadFunctions start_quad(const Problem<std::int8_t>& problem,
                                                 const Filter<std::int8_t>& filter, Index first,
@@ -133,13 +146,10 @@ DWCONV_NOINLINE inline QuadFunctions start_quad(const Problem<std::int8_t>& prob
     quick = quick && job.quick.finish[c].set(filter.quantization, first + c);
   }
   if (!quick) {
-    for (Index c = 0; c < channels; ++c) {
-      job.any.finish[c] = {rescale_of(filter.quantization, first + c)};
-      job.any.x_lanes[c] = ((first + c) / multiplier - first / multiplier) * problem.x.strides().c;
-    }
+    start_any_quad(problem, filter, first, job);
     return {together && channels == 4 ? run_quad<4, 0, false> : run_quad<kScattered, 0, false>};
   }
-  if (channels < 3) return {channels == 2 ? run_quad<2, 0, true> : run_quad<1, 0, true>};
+  if (channels == 1) return {run_quad<1, 0, true>};
   QuadFunctions functions{run_quad<4, 0, true>, run_quad<4, 2, true>, run_quad<4, 3, true>};
   if (channels == 3) functions = {run_quad<3, 0, true>, nullptr, run_quad<3, 3, true>};
   if (!together) functions = {run_quad<kOneForAll, 0, true>, nullptr, run_quad<kOneForAll, 3, true>};
@@ -196,7 +206,8 @@ inline void run_quads(const Problem<std::int8_t>& problem, const Filter<std::int
   job.x_row_step = problem.rows.dilation * x.h;
   job.x_pixel_step = cols.stride * x.w;
   job.y_pixel_step = problem.y.strides().w;
-  job.channels = min(problem.channels.size(), 4);
+  job.channels =
+      problem.channels.size() == 2 ? 1 : min(problem.channels.size(), 4);  // two are not worth their code
   job.y_lane_step = problem.y.strides().c;
   job.filter = &filter;
 
@@ -208,7 +219,7 @@ inline void run_quads(const Problem<std::int8_t>& problem, const Filter<std::int
       *end = {cols.outputs_alike(col).size(), v.size(), v.begin, cols.start(col) * x.w + v.begin * job.x_step,
               col * job.y_pixel_step};
     }
-    for (Index next = problem.channels.begin; next < problem.channels.end; next += 4) {
+    for (Index next = problem.channels.begin; next < problem.channels.end; next += job.channels) {
       run_columns(problem, min(next, problem.channels.end - job.channels), job, columns,
                   end);  // the last four move back
     }

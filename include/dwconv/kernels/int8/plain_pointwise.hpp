@@ -59,13 +59,10 @@ DWCONV_NOINLINE void run_channel_row(const ChannelRow& row, const Finish& finish
         sum = simd::add_both(simd::add_both(sum, even, weights.even), odd, weights.odd);
       }
     };
-    if (whole > 0) {
-      Cursor weight(row.weight);
-      for (const WideQuad* const end = inputs + whole * kQuadPixels; inputs != end;
-           weight.walk(Quick ? 4 : 4 * row.weight_step)) {
-        add(WideQuad::of(Quick ? simd::load_bytes<4>(weight.get())
-                               : gather_bytes(weight.get(), row.weight_step, 4)));
-      }
+    Cursor weight(row.weight);
+    for (Index k = whole; k > 0; --k, weight.walk(Quick ? 4 : 4 * row.weight_step)) {
+      add(WideQuad::of(Quick ? simd::load_bytes<4>(weight.get())
+                             : gather_bytes(weight.get(), row.weight_step, 4)));
     }
     if (rest > 0) add(last);
 

@@ -5,10 +5,10 @@
 #include <type_traits>
 
 #include "dwconv/core/backends.hpp"
+#include "dwconv/kernels/depthwise/plane_job.hpp"
+#include "dwconv/kernels/depthwise/staged.hpp"
 #include "dwconv/kernels/grids.hpp"
-#include "dwconv/kernels/plane_job.hpp"
 #include "dwconv/kernels/sizes.hpp"
-#include "dwconv/kernels/staged.hpp"
 #include "dwconv/kernels/weights.hpp"
 
 namespace dwconv::detail {

@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "dwconv/core/backends.hpp"
-#include "dwconv/kernels/channel_job.hpp"
+#include "dwconv/kernels/depthwise/channel_job.hpp"
 #include "dwconv/kernels/transfer.hpp"
 #include "dwconv/kernels/weights.hpp"
 
@@ -19,21 +19,6 @@ struct StagePlan {
   Index vectors;
   Size2d patch, taps;
 };
-
-/// The axis for some outputs and some taps, and the inputs that they read.
-struct StagedAxis {
-  Axis axis;
-  Range inputs;
-};
-
-DWCONV_INLINE StagedAxis stage_axis(const Axis& whole, Range outputs, Range taps) {
-  Axis axis{0, outputs.size(), taps.size(), whole.stride, whole.dilation, 0};
-  const Index start = whole.start(outputs.begin) + taps.begin * whole.dilation;
-  const Index first = max(start, 0);
-  axis.in = max(min(start + axis.span(axis.out), whole.in) - first, 0);
-  axis.pad = first - start;
-  return {axis, {first, first + axis.in}};
-}
 
 DWCONV_INLINE Index staged_inputs(Axis axis, Index outputs, Index taps) {
   axis.kernel = taps;
@@ -118,7 +103,8 @@ void run_staged(const Problem<T>& problem, const Filter<T>& filter, Arena& arena
   float* const inputs = weights + plan.vectors * packed_vector_size(plan.taps.h * plan.taps.w);
   ChannelJob<float> job{};
   const bool scattered = chunked || !y_takes_sums;
-  float* const sums = arena.floats + (kArenaVectors - plan.vectors * plan.patch.h * plan.patch.w) * kLanes;
+  const Index sum_vectors = scattered ? plan.vectors * plan.patch.h * plan.patch.w : 0;
+  float* const sums = arena.floats + (kArenaVectors - sum_vectors) * kLanes;
 
   const auto run_patch = [&](Range some, InputStage<T>& stage, Range out_rows, Range out_cols) {
     for (Index u = 0; u < rows.kernel; u += plan.taps.h) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dwconv/core/backends.hpp"
-#include "dwconv/kernels/channel_job.hpp"
+#include "dwconv/kernels/depthwise/channel_job.hpp"
 #include "dwconv/kernels/weights.hpp"
 
 namespace dwconv::detail {
@@ -67,6 +67,21 @@ DWCONV_INLINE ChannelJob<In> in_place_job(const Problem<T>& problem, Index n, In
   return job;
 }
 
+/// Calls function(job) for each image of each block of that many vectors of channels.
+template <class T, class Function>
+DWCONV_INLINE void for_each_job(const Problem<T>& problem, const Filter<T>& filter, Index block, Arena& arena,
+                                Function function) {
+  const Range vectors = vectors_of(problem.channels);
+  for (Index first = vectors.begin; first < vectors.end; first += block) {
+    const Range some{first, min(first + block, vectors.end)};
+    const Index first_channel = block_of(some, problem.channels.end).first;
+    const Index count = min(some.end * kLanes, problem.channels.end) - first_channel;
+    const PackedWeights weights = fetch_weights(problem, filter, some, arena.floats);
+    for (Index n = 0; n < problem.y.shape().n; ++n)
+      function(in_place_job<T>(problem, n, first_channel, count, weights));
+  }
+}
+
 /// How many vectors of channels to take in one pass over an image. Few keep a tile's neighbours in the
 /// first-level cache; all of them keep the memory streams in order. Whichever is the limit decides.
 template <class T>
@@ -81,6 +96,15 @@ DWCONV_INLINE Index vectors_per_pass(const Problem<T>& problem) {
   return min(kArenaVectors / (1 + taps), streamed ? kArenaVectors : pass_bytes / (kLanes * Index{sizeof(T)}));
 }
 
+/// A kernel of one column shares inputs only down the image, so its tiles go that way, unless the rows would
+/// fall into the same cache sets.
+template <class T>
+DWCONV_INLINE bool is_better_turned(const Problem<T>& problem) {
+  const auto collide = [](const Strides& step) { return step.h * Index{sizeof(T)} % 2048 == 0; };
+  return problem.cols.kernel == 1 && problem.rows.kernel > 2 * problem.rows.stride &&
+         problem.rows.dilation == 1 && !collide(problem.x.strides()) && !collide(problem.y.strides());
+}
+
 template <class T, int OnlyKw>
 void run_direct(const Problem<T>& problem, const Filter<T>& filter, Arena& arena) {
   constexpr Index kCachedBytes = 24 << 20;
@@ -93,20 +117,20 @@ void run_direct(const Problem<T>& problem, const Filter<T>& filter, Arena& arena
   const Index band = prefetch ? 2 : vectors.size() <= block ? 4 : 16;
   const Index rows = problem.rows.out;
 
-  for (Index first = vectors.begin; first < vectors.end; first += block) {
-    const Range some{first, min(first + block, vectors.end)};
-    const Index first_channel = block_of(some, problem.channels.end).first;
-    const Index count = min(some.end * kLanes, problem.channels.end) - first_channel;
-    const PackedWeights weights = fetch_weights(problem, filter, some, arena.floats);
-    for (Index n = 0; n < problem.y.shape().n; ++n) {
-      ChannelJob<T> job = in_place_job<T>(problem, n, first_channel, count, weights);
-      job.prefetch = prefetch;
-      for (Index row = 0, height = 0; row < rows; row += height) {
-        height = rows - row <= 2 * band ? rows - row : band;
-        run_channel_job<OnlyKw>(job, {row, row + height});
-      }
+  for_each_job(problem, filter, block, arena, [&](ChannelJob<T> job) {
+    if (OnlyKw == kAny && is_better_turned(problem)) {
+      job.rows = problem.cols;
+      job.cols = problem.rows;
+      job.x = {job.x.data, job.x.col_step, job.x.row_step};
+      job.y = {job.y.data, job.y.col_step, job.y.row_step};
+      return run_channel_job<OnlyKw>(job, {0, job.rows.out});
     }
-  }
+    job.prefetch = prefetch;
+    for (Index row = 0, height = 0; row < rows; row += height) {
+      height = rows - row <= 2 * band ? rows - row : band;
+      run_channel_job<OnlyKw>(job, {row, row + height});
+    }
+  });
 }
 
 }  // namespace DWCONV_TARGET

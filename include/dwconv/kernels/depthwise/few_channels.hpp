@@ -7,8 +7,8 @@
 
 #include "dwconv/core/backends.hpp"
 #include "dwconv/core/split.hpp"
-#include "dwconv/kernels/direct.hpp"
-#include "dwconv/kernels/staged.hpp"
+#include "dwconv/kernels/depthwise/direct.hpp"
+#include "dwconv/kernels/depthwise/staged.hpp"
 
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {

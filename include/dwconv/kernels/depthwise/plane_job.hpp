@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "dwconv/core/arithmetic.hpp"
-#include "dwconv/kernels/plane_columns.hpp"
-#include "dwconv/kernels/row_tile.hpp"
+#include "dwconv/kernels/depthwise/plane_columns.hpp"
+#include "dwconv/kernels/depthwise/row_tile.hpp"
 
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "dwconv/kernels/channel_strip.hpp"
+#include "dwconv/kernels/depthwise/channel_strip.hpp"
 #include "dwconv/kernels/grids.hpp"
 #include "dwconv/kernels/sizes.hpp"
 
@@ -14,7 +14,7 @@ inline namespace DWCONV_TARGET {
 template <int Stride>
 using TiledWidths =
     std::conditional_t<simd::kCompact, SizeList<3, 5, 7>,
-                       std::conditional_t<Stride == 1, SizeList<1, 3, 4, 5, 7>, SizeList<2, 3, 5, 7>>>;
+                       std::conditional_t<Stride == 1, SizeList<1, 2, 3, 4, 5, 7>, SizeList<2, 3, 5, 7>>>;
 
 /// The widest tile whose sums fit in registers beside a row of weights and an input.
 template <class T>

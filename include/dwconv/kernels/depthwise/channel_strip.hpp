@@ -6,19 +6,13 @@
 
 #include "dwconv/core/arithmetic.hpp"
 #include "dwconv/core/geometry.hpp"
-#include "dwconv/kernels/channel_tile.hpp"
+#include "dwconv/kernels/depthwise/channel_tile.hpp"
+#include "dwconv/kernels/patch.hpp"
 #include "dwconv/kernels/sizes.hpp"
 #include "dwconv/kernels/weights.hpp"
 
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
-
-/// An image whose channels are contiguous.
-template <class T>
-struct Pixels {
-  T* data;
-  Index row_step, col_step;
-};
 
 /// With T as Repeated<U>, every channel of y is computed from the one channel of x.
 template <class T>

@@ -5,7 +5,7 @@
 
 #include "dwconv/core/arithmetic.hpp"
 #include "dwconv/core/geometry.hpp"
-#include "dwconv/kernels/row_tile.hpp"
+#include "dwconv/kernels/depthwise/row_tile.hpp"
 
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
