@@ -26,6 +26,7 @@ foreach(element float half bfloat16 int8)
   target_compile_definitions(bench_${element} PRIVATE DWCONV_ELEMENT=${element})
   target_link_libraries(dwconv_bench PRIVATE bench_${element})
 endforeach()
+set_target_properties(bench_half bench_bfloat16 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 option(DWCONV_BENCH_DISPATCH "Let --forms time dwconv::dispatch too" OFF)
 if(DWCONV_BENCH_DISPATCH)

@@ -11,7 +11,12 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-MARKERS = {"float": ("o", "#0072b2"), "half": ("s", "#e69f00"), "bfloat16": ("^", "#009e73")}
+MARKERS = {
+    "float": ("o", "#0072b2"),
+    "half": ("s", "#e69f00"),
+    "bfloat16": ("^", "#009e73"),
+    "int8_float32": ("x", "#cc79a7"),
+}
 
 
 def main() -> None:
@@ -25,10 +30,13 @@ def main() -> None:
     points: dict[tuple[str, str], list[tuple[float, int]]] = defaultdict(list)
     for run in results["benchmarks"]:
         if "oneDNN" not in run:
-            parser.error(f"{run['name']} has no time for oneDNN")
+            continue
         dtype, layout, name, shape = run["name"].split("/")[:4]
         row = rows.setdefault(f"{name} {shape.split('_p')[0].replace('_', ' ')}", len(rows))
         points[layout, dtype].append((run["oneDNN"], row))
+
+    if not rows:
+        parser.error("the results have no time for oneDNN")
 
     plt.rcParams.update({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": "dwconv"})
     figure, panels = plt.subplots(1, 2, sharex=True, sharey=True, figsize=(10, 1 + 0.17 * len(rows)), layout="tight")

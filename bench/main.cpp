@@ -1,4 +1,4 @@
-// Times depthwise layers beside oneDNN. docs/performance.md has the method.
+// Times layers beside oneDNN. docs/performance.md has the method.
 #include <benchmark/benchmark.h>
 #include <omp.h>
 
@@ -20,7 +20,8 @@ void print_help() {
       "dwconv_bench [options]\n"
       "  --layer=NUMBERS   time your own layer; may be repeated. The numbers are\n"
       "                    %s\n"
-      "  --layers=FILE     time the layers of a file like bench/layers.csv, which is the default\n"
+      "  --layers=FILE     time the layers of a file like bench/layers.csv (the default), blocks.csv or "
+      "dense.csv\n"
       "  --random=SEED     time 60 random layers of the same kinds\n"
       "  --forms           also time the other entry points and the activations\n"
       "  --threads=COUNT   for both dwconv and oneDNN\n"

@@ -141,9 +141,8 @@ template <class From, class To>
 void convert(const From* source, To* target, std::size_t size) {
   namespace simd = dwconv::detail::simd;
   const auto count = static_cast<Index>(size);
-  const Index whole = count - count % simd::kLanes;
-  for (Index i = 0; i < whole; i += simd::kLanes) simd::store(target + i, simd::load(source + i));
-  for (Index i = whole; i < count; ++i) target[i] = static_cast<float>(source[i]);
+  if (count >= simd::kLanes) return simd::convert(source, target, count);
+  for (Index i = 0; i < count; ++i) target[i] = static_cast<float>(source[i]);
 }
 
 }  // namespace

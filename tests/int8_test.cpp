@@ -167,7 +167,7 @@ TEST_CASE("bad quantization is refused", "[int8][checks]") {
                            dwconv::Activation activation = dwconv::Activation::none()) {
     dwconv::Params params;
     params.activation = activation;
-    const std::string message =
+    std::string message =
         dwconv::depthwise_conv_2d(x, x, {}, dwconv::nhwc(y.data(), 1, 1, 1, 2), params, quantization)
             .message();
     CHECK(y == std::vector<int8_t>(2, 7));
@@ -206,4 +206,17 @@ TEST_CASE("bad quantization is refused", "[int8][checks]") {
             .status()
             .message() ==
         "pw_quantization: its input has scale 1 and zero point 0, but the depthwise output has 1 and 3");
+}
+
+TEST_CASE("every count of channels that shares a vector between pixels, at every stride",
+          "[int8][operators]") {
+  support::Random random = support::seeded(52);
+  support::for_each_index({1, 36, 3, 5}, [&](Index /*n*/, Index channels, Index multiplier, Index stride) {
+    support::Layer layer{
+        "", {1, 1 + channels, 2, 2 * (1 + stride) * (64 / (1 + channels)) + 3}, 1 + multiplier, {2, 3}, {}};
+    layer.params.stride = {1, 1 + stride};
+    layer.params.padding = dwconv::Padding::symmetric(0, 1);
+    support::Trial<int8_t> trial(layer, Layout::nhwc, random);
+    REQUIRE(support::exercise(trial, random) == support::kNoFault);
+  });
 }

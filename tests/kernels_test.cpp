@@ -120,16 +120,17 @@ TEMPLATE_TEST_CASE("kernels equal the reference at the limits of the range and o
   AllKernels<TestType> kernels;
   support::Random random = seeded(11);
   for (const char* numbers : {
-           "256,3,8,8,1,3,3,1,1,1,1,1,1,1,1",                 // the largest batch
-           "1,2051,4,4,1,5,5,1,1,1,1,2,2,2,2",                // more weights than the arena holds
-           "1,7000,1,2,1,1,1,1,1,1,1,0,0,0,0",                // the same for a 1x1 kernel
-           "1,1,256,256,1,3,3,1,1,1,1,1,1,1,1",               // the largest plane
-           "1,2,256,256,1,16,16,4,4,16,16,8,8,8,8",           // every setting at its largest
-           "1,17,12,12,1,31,31,1,1,1,1,15,15,15,15",          // kernel rows in chunks
-           "1,3,4,4,1,130,130,1,1,1,1,64,64,65,65",           // more taps than the arena holds
-           "1,2,1,3030,1,1,4000,1,1,1,1,0,500,0,480",         // one kernel row in chunks
-           "1,18,1,90,1,1,77,1,2,1,1,0,70,0,70",              // a row longer than a mask of columns
-           "1,2,3,5000,1,3,3,1,1,1,2400,1,7,1,7",             // a window wider than the arena
+           "256,3,8,8,1,3,3,1,1,1,1,1,1,1,1",          // the largest batch
+           "1,2051,4,4,1,5,5,1,1,1,1,2,2,2,2",         // more weights than the arena holds
+           "1,7000,1,2,1,1,1,1,1,1,1,0,0,0,0",         // the same for a 1x1 kernel
+           "1,1,256,256,1,3,3,1,1,1,1,1,1,1,1",        // the largest plane
+           "1,2,256,256,1,16,16,4,4,16,16,8,8,8,8",    // every setting at its largest
+           "1,17,12,12,1,31,31,1,1,1,1,15,15,15,15",   // kernel rows in chunks
+           "1,3,4,4,1,130,130,1,1,1,1,64,64,65,65",    // more taps than the arena holds
+           "1,2,1,3030,1,1,4000,1,1,1,1,0,500,0,480",  // one kernel row in chunks
+           "1,18,1,90,1,1,77,1,2,1,1,0,70,0,70",       // a row longer than a mask of columns
+           "1,65,2,200,1,1,64,1,3,1,1,0,0,0,0",        // the longest line of int8 taps, in three phases
+           "1,2,3,5000,1,3,3,1,1,1,2400,1,7,1,7",      // a window wider than the arena
            "1,17,3,3,1,3,3,900,1000,1,1,2000,2001,2000,2000"  // windows far apart and far outside
        }) {
     Layer layer = layer_of(numbers);

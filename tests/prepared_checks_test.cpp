@@ -22,7 +22,7 @@ struct Tensors {
   dwconv::Span<std::byte> workspace{reinterpret_cast<std::byte*>(memory.data() + 200),
                                     4 * (memory.size() - 200)};
 
-  std::string refusal(const dwconv::Status& status) const {
+  [[nodiscard]] std::string refusal(const dwconv::Status& status) const {
     CHECK(memory == std::vector<float>(memory.size(), 7));
     return status.message();
   }

@@ -34,7 +34,7 @@ void fault() {
 
 }  // namespace
 
-extern "C" [[noreturn]] void abort() { stop(false); }
+extern "C" void abort() { stop(false); }
 
 extern "C" [[noreturn]] void reset() {
   device(kCoprocessorAccess) = device(kCoprocessorAccess) | 0xfU << 20;  // the FPU

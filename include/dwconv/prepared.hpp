@@ -9,6 +9,7 @@
 #include "dwconv/core/distribute.hpp"
 #include "dwconv/core/filter.hpp"
 #include "dwconv/core/problem.hpp"
+#include "dwconv/core/shapes.hpp"
 #include "dwconv/core/status.hpp"
 #include "dwconv/core/tensor.hpp"
 

@@ -31,7 +31,7 @@ Index draw(FuzzedDataProvider& data, Index least, Index usual, bool wild) {
   const auto kind = data.ConsumeIntegral<std::uint8_t>();
   if (kind < 224) return least + kind % (usual - least + 1);
   if (kind < 248 || !wild) return data.ConsumeIntegralInRange<Index>(least, 40 * usual);
-  const Index near = data.PickValueInArray<Index>(
+  const auto near = data.PickValueInArray<Index>(
       {0, Index{1} << 31, Index{1} << 40, dwconv::detail::kMaxSize, PTRDIFF_MAX - 2, PTRDIFF_MIN + 2});
   return near + data.ConsumeIntegralInRange<Index>(-2, 2);
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "dwconv/core/filter.hpp"
+#include "dwconv/core/shapes.hpp"
 
 namespace support {
 

@@ -93,8 +93,8 @@ DWCONV_INLINE Index even_piece(Index extent, Index most) {
 
 /// A patch of at most `pixels` outputs: whole rows if there is room for `least_rows` of them.
 DWCONV_INLINE Size2d even_patch(Size2d whole, Index pixels, Index least_rows = 1) {
-  const Index width = even_piece(whole.w, pixels / min(whole.h, least_rows));
-  return {even_piece(whole.h, pixels / width), width};
+  const Index width = even_piece(whole.w, floor_div(pixels, min(whole.h, least_rows)));
+  return {even_piece(whole.h, floor_div(pixels, width)), width};
 }
 
 template <class Function>

@@ -18,18 +18,19 @@ inline namespace DWCONV_TARGET {
 template <class From, class To>
 DWCONV_INLINE void convert_run(const From* source, Index source_step, To* target, Index target_step,
                                Index count) {
-  if constexpr (kIsFloating<From>) {
-    if (source_step == 1 && target_step == 1 && count >= kLanes &&
-        (std::is_same_v<From, float> || std::is_same_v<To, float>)) {
-      for (Index next = 0; next < count; next += kLanes) {
-        const Index i = min(next, count - kLanes);
-        simd::store(target + i, simd::load(source + i));
-      }
-      return;
+  constexpr bool kAsFloat = std::is_same_v<From, float> || std::is_same_v<To, float>;
+  if constexpr (kAsFloat) {
+    if (source_step == 1 && target_step == 1 && count >= kLanes) return simd::convert(source, target, count);
+  }
+  for (Index i = 0; i < count; ++i) {
+    if constexpr (std::is_same_v<From, half> && kAsFloat) {
+      float lanes[kLanes];  // a vector instruction is quicker than half's own conversion
+      simd::store(lanes, simd::broadcast(source + i * source_step));
+      target[i * target_step] = lanes[0];
+    } else {
+      write(target + i * target_step, static_cast<To>(read(source + i * source_step)));
     }
   }
-  for (Index i = 0; i < count; ++i)
-    write(target + i * target_step, static_cast<To>(read(source + i * source_step)));
 }
 
 /// The distances in an unfolded matrix.

@@ -45,7 +45,7 @@ DWCONV_INLINE Index overrunnable(const Runs& runs, Index channels) {
 template <class Mover>
 DWCONV_INLINE void for_each_square(Index length, const Mover& mover) {
   const Index squared = length - (length % kLanes == 1 ? 1 : 0);
-  if (squared > 0 && squared < kLanes) return mover.template square<false>(0, squared);
+  if (length > 1 && squared < kLanes) return mover.template square<false>(0, squared);
   for (Index next = 0; next < squared; next += kLanes)
     mover.template square<true>(min(next, squared - kLanes), kLanes);
   if (squared < length) mover.single(squared);

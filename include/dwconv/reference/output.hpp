@@ -6,6 +6,7 @@
 
 #include "dwconv/core/filter.hpp"
 #include "dwconv/core/params.hpp"
+#include "dwconv/core/shapes.hpp"
 #include "dwconv/core/split.hpp"
 
 namespace dwconv::reference {

@@ -75,7 +75,9 @@ class Step {
 /// The same for a distance that is known at compile time.
 template <class T, Index Elements>
 struct Contiguous {
-  DWCONV_INLINE const T* visit(Cursor<const T> cursor, int i) const { return cursor.get() + i * Elements; }
+  [[nodiscard]] DWCONV_INLINE const T* visit(Cursor<const T> cursor, int i) const {
+    return cursor.get() + i * Elements;
+  }
 };
 
 }  // namespace DWCONV_TARGET

@@ -107,6 +107,13 @@ DWCONV_INLINE void store_up_to(T* target, Vec value, Index count) {
   DWCONV_LIKELY(count >= kLanes) ? store(target, value) : store_first(target, value, count);
 }
 
+/// Copies at least kLanes elements, to or from float. The last vector moves back.
+template <class From, class To>
+DWCONV_INLINE void convert(const From* source, To* target, Index count) {
+  for (Index i = 0; i + kLanes < count; i += kLanes) store(target + i, load(source + i));
+  store(target + count - kLanes, load(source + count - kLanes));
+}
+
 DWCONV_INLINE void transpose(Vec (&rows)[kLanes]) {
   transpose_squares(rows);
   DWCONV_UNROLL

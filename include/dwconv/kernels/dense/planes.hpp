@@ -1,6 +1,8 @@
 // kernels: the pointwise route for NCHW, in place. A lane is a pixel, and weights are broadcast.
 #pragma once
 
+#include <type_traits>
+
 #include "dwconv/core/pointwise.hpp"
 #include "dwconv/kernels/dense/product_tile.hpp"
 #include "dwconv/kernels/dense/weights.hpp"
@@ -8,9 +10,12 @@
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 
-/// A tile's output channels, which lie in one vector of the packed weights, and its pixels.
+/// A tile's output channels, which lie in one vector of the packed weights.
 constexpr int kStripChannels = static_cast<int>(min(kLanes, simd::kRegisters / 4));
-constexpr Index kStripPixels = Index{3} * kLanes;
+
+/// Its vectors of pixels. With few registers, bfloat16 needs one for a constant.
+template <class T>
+constexpr int kStripVectors = simd::kRegisters < 32 && std::is_same_v<T, bfloat16> ? 2 : 3;
 
 /// For a flattened problem. Compares rough costs, in multiply-adds for a vector of pixels, with run_windows.
 template <class T>
@@ -68,9 +73,10 @@ template <class T>
 DWCONV_INLINE void run_plane_strip(const StripJob<T>& job, Range strip) {
   for (Index next = strip.begin, count = 0; next < strip.end; next += count * kLanes) {
     const Index left = ceil_div(strip.end - next, kLanes);
-    count = min(left == 4 ? 2 : min(left, 3), strip.end / kLanes);  // one vector makes a poor tile
+    count =
+        min(left == 4 ? 2 : min(left, kStripVectors<T>), strip.end / kLanes);  // one vector makes a poor tile
     const Index first = min(next, strip.end - count * kLanes);
-    (count == 3   ? run_plane_tile<3, T>
+    (count == 3   ? run_plane_tile<kStripVectors<T>, T>
      : count == 2 ? run_plane_tile<2, T>
                   : run_plane_tile<1, T>)(job, first);
   }
@@ -78,6 +84,7 @@ DWCONV_INLINE void run_plane_strip(const StripJob<T>& job, Range strip) {
 
 template <class T>
 DWCONV_NOINLINE void run_plane_row(StripJob<T> job, const Group& group, Index pixels) {
+  constexpr Index kStripPixels = Index{kStripVectors<T>} * kLanes;
   constexpr Index kCachedInputs = 2048;
   const Index length = max(kCachedInputs / job.depth / kStripPixels, 2) * kStripPixels;
   T* const y = job.y;

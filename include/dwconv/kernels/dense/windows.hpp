@@ -27,6 +27,12 @@ void stage_pixels(const TensorView<const T>& x, Index n, Range rows, Range cols,
   const Index channels = x.shape().c;
   const Index whole = channels / kLanes * kLanes;
   if (rows.size() == 0 || cols.size() == 0) return;
+  if (const Index run = cols.size() * channels;
+      x.strides().c == 1 && x.strides().w == channels && run >= kLanes) {
+    for (Index i = 0; i < rows.size(); ++i)
+      simd::convert(x.at(n, 0, rows.begin + i, cols.begin), stage + i * run, run);
+    return;
+  }
   if (whole > 0) gather(x, n, {0, whole}, 1, rows, cols, stage, channels);
   if (whole == channels) return;
   const ChannelBlock last = block_of({whole / kLanes, whole / kLanes + 1}, channels);

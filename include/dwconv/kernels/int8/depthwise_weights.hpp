@@ -9,7 +9,7 @@
 namespace dwconv::detail {
 inline namespace DWCONV_TARGET {
 
-constexpr Index kMostLineWords = 16;
+constexpr Index kMostLineWords = 32 / kDepth;
 
 /// A word runs along a row, so a kernel of one column is turned, and x and y with it.
 DWCONV_INLINE bool is_turned(const Shape& weight) { return weight.w == 1 && weight.h > 1; }

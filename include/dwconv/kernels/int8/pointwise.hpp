@@ -18,22 +18,34 @@ constexpr Index kPassWords = 128;
 constexpr int kTilePixels = simd::kRegisters >= 32 ? 6 : 5;
 constexpr int kTileVectors = simd::kRegisters / 8;
 
-/// Copies `count` values to words, and fills the last with zeros.
-DWCONV_INLINE void make_words(const std::int8_t* source, Index step, Index count, int offset,
-                              std::int32_t* words) {
-  constexpr Index kPiece = 32;
-  simd::WordPart parts[kPiece];
-  Index first = 0;
-  for (; step == 1 && first + kPiece <= count; first += kPiece) {
-    for (Index i = 0; i < kPiece; ++i) parts[i] = static_cast<simd::WordPart>(source[first + i] + offset);
-    std::memcpy(words + first / kDepth, parts, sizeof parts);
+/// The words of one pixel, or of one output channel's weights.
+struct WordRow {
+  simd::WordPart parts[kPassWords * kDepth];
+
+  DWCONV_INLINE std::int32_t operator[](Index k) const {
+    std::int32_t word = 0;
+    std::memcpy(&word, parts + k * kDepth, sizeof word);
+    return word;
   }
-  for (; first < count; first += kDepth) {
-    DWCONV_UNROLL
-    for (Index i = 0; i < kDepth; ++i) {
-      parts[i] = static_cast<simd::WordPart>(first + i < count ? source[(first + i) * step] + offset : 0);
+};
+
+/// Copies `count` values to each of some rows, and fills their last words with zeros.
+DWCONV_INLINE void make_words(const std::int8_t* source, ByteSteps step, Index count, int offset,
+                              WordRow* rows, Index row_count) {
+  constexpr Index kPiece = 16;
+  const auto part = [offset](std::int8_t value) { return static_cast<simd::WordPart>(value + offset); };
+  const bool in_pieces = step.channel == 1 && count >= kPiece;
+  for (Index i = 0; i < row_count; ++i) {
+    std::memset(rows[i].parts + (count - 1) / kDepth * kDepth, 0, sizeof(std::int32_t));
+    for (Index next = 0; in_pieces && next < count; next += kPiece) {
+      const Index first = min(next, count - kPiece);
+      simd::WordPart piece[kPiece];
+      for (Index c = 0; c < kPiece; ++c) piece[c] = part(source[i * step.pixel + first + c]);
+      std::memcpy(rows[i].parts + first, piece, sizeof piece);
     }
-    std::memcpy(words + first / kDepth, parts, sizeof(std::int32_t));
+  }
+  for (Index c = 0; !in_pieces && c < count; ++c) {
+    for (Index i = 0; i < row_count; ++i) rows[i].parts[c] = part(source[i * step.pixel + c * step.channel]);
   }
 }
 
@@ -42,9 +54,9 @@ inline void pack_inputs(const Filter<std::int8_t>& filter, const Block& block, R
                         Words& start) {
   const Index count = ceil_div(inputs.size(), kDepth);
   for (Index lane = 0; lane < kBlock; ++lane) {
-    std::int32_t row[kPassWords];
+    WordRow row;
     make_words(filter.weight.at(block.channel(simd::byte_of(lane)), inputs.begin, 0, 0),
-               filter.weight.strides().c, inputs.size(), 0, row);
+               {0, filter.weight.strides().c}, inputs.size(), 0, &row, 1);
     for (Index k = 0; k < count; ++k) words[k].lanes[lane] = row[k];
   }
   Words excess;
@@ -77,8 +89,8 @@ inline void pack_pointwise(Filter<std::int8_t>& filter, std::int32_t* packed) {
 }
 
 /// Adds `count` words to the sums of whole tiles of pixels.
-DWCONV_NOINLINE inline void add_products(const std::int32_t (*inputs)[kPassWords], const Words* weights,
-                                         Index count, Index pixels, Words* sums) {
+DWCONV_NOINLINE inline void add_products(const WordRow* inputs, const Words* weights, Index count,
+                                         Index pixels, Words* sums) {
   for (Index first = 0; first < pixels; first += kTilePixels) {
     for (Index vector = 0; vector < 4; vector += kTileVectors) {
       Ints tile[kTilePixels * kTileVectors];
@@ -139,7 +151,10 @@ class PointwiseRun {
   void sum(const std::int8_t* x, Index pixels, const Block& block, const BlockHeader& header) {
     const Strides& step = problem_.x.strides();
     const Index rounded = round_up(pixels, kTilePixels);
-    for (Index i = 0; i < rounded; ++i) sums_[i] = header.bias;
+    for (Index vector = 0; vector < 4; ++vector) {
+      const Ints bias = header.bias[vector];
+      for (Index i = 0; i < rounded; ++i) sums_[i].set(vector, bias);
+    }
     for (Range pass{}; pass.end < depth_;) {
       pass = pass_at(pass.end, depth_);
       const Words* weights = weights_;
@@ -150,9 +165,13 @@ class PointwiseRun {
         pack_inputs(filter_, block, pass, weights_, start);
         for (Index i = 0; i < 4 * rounded; ++i) sums_[i / 4].set(i % 4, sums_[i / 4][i % 4] + start[i % 4]);
       }
-      for (Index i = 0; i < rounded && !(one_pass_ && staged_ == x && staged_pixels_ >= pixels); ++i) {
-        make_words(x + min(i, pixels - 1) * step.w + pass.begin * step.c, step.c, pass.size(),
-                   simd::kInputOffset, inputs_[i]);
+      if (!one_pass_ || staged_ != x || staged_pixels_ < pixels) {
+        make_words(x + pass.begin * step.c, {step.w, step.c}, pass.size(), simd::kInputOffset, inputs_,
+                   pixels);
+        for (Index i = pixels; i < rounded; ++i) {
+          std::memset(inputs_[i].parts, 0,
+                      static_cast<std::size_t>(ceil_div(pass.size(), kDepth)) * sizeof(std::int32_t));
+        }
       }
       add_products(inputs_, weights, ceil_div(pass.size(), kDepth), pixels, sums_);
     }
@@ -163,7 +182,7 @@ class PointwiseRun {
   BlockHeader header_;
   Words weights_[kPassWords];
   Words sums_[kPixels];
-  std::int32_t inputs_[kPixels][kPassWords];
+  WordRow inputs_[kPixels];
   const Problem<std::int8_t>& problem_;
   const Filter<std::int8_t>& filter_;
   Index depth_;

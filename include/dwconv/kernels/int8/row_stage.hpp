@@ -31,7 +31,7 @@ struct Sharing {
 };
 
 /// Where a block's bytes do not lie in x as they do in a vector, a strip's inputs are first copied to a line.
-constexpr Index kLineBytes = 4352;
+constexpr Index kLineBytes = 4608;
 
 DWCONV_INLINE bool needs_line(const Problem<std::int8_t>& problem, const Block& block) {
   return block.channels < kBlock || problem.multiplier > 1 || problem.x.strides().c != 1;
@@ -42,14 +42,21 @@ DWCONV_INLINE Range inputs_of(const Problem<std::int8_t>& problem, const Block& 
           floor_div(block.first + block.channels - 1, problem.multiplier) + 1};
 }
 
-/// Any 16 bytes of a vector can be gathered from 32 of the line, which limits the pixels at a large stride.
-DWCONV_INLINE Block with_stride(Block block, const Problem<std::int8_t>& problem) {
-  const Index inputs = inputs_of(problem, block).size();
-  const Index spanned = 16 % block.channels == 0 ? 16 / block.channels : 14 / block.channels + 2;
-  const bool fits = block.channels % 16 == 0 || (problem.multiplier == 1 && problem.cols.stride <= 2 &&
-                                                 (problem.cols.stride == 1 || block.channels <= 16));
-  if (problem.cols.stride > 4 || (!fits && (spanned - 1) * problem.cols.stride * inputs + inputs > 32))
-    block.pixels = 1;
+/// Where a byte of a block's first Words is found in the line. Bytes past its pixels repeat the last one.
+DWCONV_INLINE Index source_of(const Problem<std::int8_t>& problem, const Block& block, Index byte) {
+  const Range inputs = inputs_of(problem, block);
+  const Index used = min(byte, block.pixels * block.channels - 1);
+  const Index pixel = used < block.channels ? 0 : used / block.channels;
+  return pixel * problem.cols.stride * inputs.size() +
+         floor_div(block.first + used - pixel * block.channels, problem.multiplier) - inputs.begin;
+}
+
+/// Each 16 bytes of a vector are gathered from at most 32 of the line, which limits the pixels at a stride.
+inline Block with_stride(Block block, const Problem<std::int8_t>& problem) {
+  if (problem.cols.stride > 4) block.pixels = 1;
+  for (Index byte = 0; byte < kBlock && block.pixels > 1; byte += 16) {
+    while (source_of(problem, block, byte + 15) - source_of(problem, block, byte) >= 32) --block.pixels;
+  }
   return block;
 }
 
@@ -141,18 +148,12 @@ class RowStage {
   }
 
   void plan_gather(const Block& block) {
-    Index sources[kBlock];  // in the line
-    bool in_order = true;
-    for (Index byte = 0, c = 0, pixel = 0; byte < kBlock; ++byte) {
-      const Index input = floor_div(block.first + c, problem_.multiplier) - inputs_.begin;
-      sources[byte] =
-          pixel < block.pixels ? pixel * problem_.cols.stride * inputs_.size() + input : sources[byte - 1];
-      in_order = in_order && (pixel >= block.pixels || sources[byte] == byte);
-      if (++c == block.channels) c = 0, ++pixel;
-    }
+    const bool in_order = problem_.multiplier == 1 && (block.pixels == 1 || problem_.cols.stride == 1);
     loads_ = in_order ? Loads::from_line : Loads::gathered;
     for (Index byte = 0; !in_order && byte < kBlock; ++byte) {
-      const Index offset = sources[byte] - (pieces_.offsets[byte / 16] = sources[byte / 16 * 16]);
+      const Index source = source_of(problem_, block, byte);
+      if (byte % 16 == 0) pieces_.offsets[byte / 16] = source;
+      const Index offset = source - pieces_.offsets[byte / 16];
       order_[0][byte] = static_cast<std::int8_t>(offset < 16 ? offset : -1);
       order_[1][byte] = static_cast<std::int8_t>(offset < 16 ? -1 : offset - 16);
       if (offset >= 16) loads_ = Loads::gathered_twice;
