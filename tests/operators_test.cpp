@@ -62,6 +62,7 @@ TEMPLATE_TEST_CASE("dense convolution equals the reference", "[operators]", floa
   check_listed<TestType>({
       "1,700,3,90,1,3,3,1,1,1,1,1,1,1,1,9,1",               // rows that the stage cannot hold
       "1,7000,3,3,1,3,3,1,1,1,1,1,1,1,1,2,1",               // a window larger than the usual stage
+      "2,100,6,5,1,5,3,1,2,1,2,2,2,3,4,42,2",               // a deep, small plane, taken tap by tap
       "1,3,17,17,1,17,17,1,1,1,1,8,8,8,8,5,1",              // no two outputs with the same real taps
       "1,20,30,30,1,3,3,1,1,12,12,12,12,12,12,18,2",        // atrous
       "1,5,3,3,1,3,3,900,1000,1,1,2000,2001,2000,2000,9,1"  // windows far apart and far outside

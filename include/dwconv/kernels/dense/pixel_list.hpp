@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "dwconv/core/geometry.hpp"
 #include "dwconv/kernels/dense/product_tile.hpp"
@@ -71,6 +72,7 @@ struct ListJob {
   Out* y;
   Index y_step, y_last;  ///< between vectors, and to the last one, which may have moved back
   Activation activation;
+  bool resume = false;  ///< y holds the float sums of earlier taps, which take the place of the bias
 };
 
 template <int Count, int Vectors, class Out>
@@ -79,9 +81,23 @@ DWCONV_NOINLINE void run_list_tiles(const ListJob<Out>& job, const PixelList& li
   const Step<float> weight_step(job.weight_step);
   for (Index first = pixels.begin; first < pixels.end; first += Count) {
     ProductTile<Count, Vectors> tile;
-    tile.for_each([&](int /*pixel*/, int v, Vec& sum) __attribute__((always_inline)) {
-      sum = simd::load(job.weights + v * job.weight_step);
-    });
+    const auto for_each_output = [&](auto function) __attribute__((always_inline)) {
+      Out* const y = job.y;
+      const Index y_step = job.y_step;
+      const Index y_last = job.y_last;
+      Out* pixel = y;
+      tile.for_each([&](int i, int v, Vec& sum) __attribute__((always_inline)) {
+        if (v == 0) pixel = y + list.y[first + i];
+        function(pixel + (v + 1 < Vectors ? v * y_step : y_last), sum);
+      });
+    };
+    if (std::is_same_v<Out, float> && job.resume) {
+      for_each_output([](const Out* at, Vec& sum) __attribute__((always_inline)) { sum = simd::load(at); });
+    } else {
+      tile.for_each([&](int /*pixel*/, int v, Vec& sum) __attribute__((always_inline)) {
+        sum = simd::load(job.weights + v * job.weight_step);
+      });
+    }
     const float* x[std::size_t{Count}];
     DWCONV_UNROLL
     for (int i = 0; i < Count; ++i) {
@@ -103,14 +119,7 @@ DWCONV_NOINLINE void run_list_tiles(const ListJob<Out>& job, const PixelList& li
     }
 
     tile.activate(job.activation);
-    Out* const y = job.y;
-    const Index y_step = job.y_step;
-    const Index y_last = job.y_last;
-    Out* pixel = y;
-    tile.for_each([&](int i, int v, Vec& sum) __attribute__((always_inline)) {
-      if (v == 0) pixel = y + list.y[first + i];
-      simd::store(pixel + (v + 1 < Vectors ? v * y_step : y_last), sum);
-    });
+    for_each_output([](Out * at, Vec & sum) __attribute__((always_inline)) { simd::store(at, sum); });
   }
 }
 

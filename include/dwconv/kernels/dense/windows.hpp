@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "dwconv/core/split.hpp"
+#include "dwconv/kernels/dense/by_taps.hpp"
 #include "dwconv/kernels/dense/pixel_list.hpp"
 #include "dwconv/kernels/dense/weights.hpp"
 #include "dwconv/kernels/grids.hpp"
@@ -55,7 +56,8 @@ DWCONV_NOINLINE void run_patches(const Problem<T>& problem, const Filter<T>& fil
   const Shape& weight = filter.weight.shape();
   const Index channels = problem.x.shape().c;
   const bool in_place = is_read_in_place(problem.x);
-  const bool scattered = problem.y.strides().c != 1 || weight.n < filter.groups * kLanes;
+  const bool by_taps = taps_suit(problem.rows, problem.cols, weight.c);
+  const bool scattered = by_taps || problem.y.strides().c != 1 || weight.n < filter.groups * kLanes;
   // Each patch takes all the weights through the cache. Its inputs are to stay there meanwhile.
   constexpr Index kCachedFloats = 1 << 16;
   const Index most = scattered ? kScatteredPixels : kListPixels;
@@ -79,7 +81,7 @@ DWCONV_NOINLINE void run_patches(const Problem<T>& problem, const Filter<T>& fil
     const Pixels<T> y = scattered ? Pixels<T>{nullptr, cols.size() * kLanes, kLanes}
                                   : Pixels<T>{problem.y.at(n, 0, rows.begin, cols.begin),
                                               problem.y.strides().h, problem.y.strides().w};
-    list_pixels(down.axis, across.axis, weight.c, x, y, list);
+    if (!by_taps) list_pixels(down.axis, across.axis, weight.c, x, y, list);
 
     for_each_group(filter, problem.channels, [&](const Group& group) {
       const auto lanes_of = [&group](Index vector) {
@@ -88,20 +90,20 @@ DWCONV_NOINLINE void run_patches(const Problem<T>& problem, const Filter<T>& fil
       };
       for (Index vector = group.vectors.begin, count = 0; vector < group.vectors.end; vector += count) {
         count = next_vectors(group.vectors.end - vector, group.vector_step);
-        const auto run = [&](auto* target, Index step, Index last) {
-          run_list(
-              ListJob<std::remove_pointer_t<decltype(target)>>{
-                  x.data + group.first_input, group.weights + vector * group.vector_step, group.vector_step,
-                  target, step, last, problem.activation},
-              list, count);
-        };
+        const float* const inputs = x.data + group.first_input;
+        const float* const weights = group.weights + vector * group.vector_step;
         if (!scattered) {
           const Index first = lanes_of(vector).first;
-          run(y.data + first, kLanes, lanes_of(vector + count - 1).first - first);
+          const Index last = lanes_of(vector + count - 1).first - first;
+          run_list<T>({inputs, weights, group.vector_step, y.data + first, kLanes, last, problem.activation},
+                      list, count);
           continue;
         }
         const Index plane = rows.size() * y.row_step;
-        run(+sums, plane, (count - 1) * plane);
+        const ListJob<float> job{
+            inputs, weights, group.vector_step, sums, plane, (count - 1) * plane, problem.activation};
+        by_taps ? run_by_taps(job, count, down.axis, across.axis, weight.c, x, list)
+                : run_list(job, list, count);
         for (Index v = 0; v < count; ++v)
           scatter(sums + v * plane, problem.y, n, lanes_of(vector + v), rows, cols);
       }
