@@ -23,6 +23,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("results", type=Path)
     parser.add_argument("chart", type=Path)
+    parser.add_argument("--by-type", action="store_true", help="one row for each element type, not each layer")
     options = parser.parse_args()
     results = json.loads(options.results.read_text())
 
@@ -32,7 +33,10 @@ def main() -> None:
         if "oneDNN" not in run:
             continue
         dtype, layout, name, shape = run["name"].split("/")[:4]
-        row = rows.setdefault(f"{name} {shape.split('_p')[0].replace('_', ' ')}", len(rows))
+        if dtype not in MARKERS:
+            continue
+        label = dtype if options.by_type else f"{name} {shape.split('_p')[0].replace('_', ' ')}"
+        row = rows.setdefault(label, len(rows))
         points[layout, dtype].append((run["oneDNN"], row))
 
     if not rows:
@@ -53,7 +57,8 @@ def main() -> None:
         panel.grid(alpha=0.25)
     panels[0].set_yticks(range(len(rows)), list(rows))
     panels[0].set_ylim(len(rows), -1)
-    panels[1].legend()
+    if not options.by_type:
+        panels[1].legend()
     figure.savefig(options.chart, metadata={"Date": None} if options.chart.suffix == ".svg" else None)
 
 

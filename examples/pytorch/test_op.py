@@ -81,6 +81,12 @@ class OperatorTest(unittest.TestCase):
             with self.assertRaisesRegex(error, text):
                 depthwise_conv_2d(**valid_arguments(**changes))
 
+    def test_passes_opcheck(self):
+        for memory_format in FORMATS:
+            x = small_integers(2, 4, 9, 9).contiguous(memory_format=memory_format)
+            report = torch.library.opcheck(depthwise_conv_2d, tuple(valid_arguments(x=x).values()))
+            self.assertEqual(set(report.values()), {"SUCCESS"})
+
     def test_backward_fails_by_name(self):
         y = depthwise_conv_2d(**valid_arguments(weight=torch.ones(4, 3, 3, requires_grad=True)))
         with self.assertRaisesRegex(RuntimeError, "dwconv::depthwise_conv_2d"):

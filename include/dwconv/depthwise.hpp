@@ -59,11 +59,10 @@ Status depthwise_conv_2d(const detail::Input<Element>& x, const detail::Input<El
 }
 
 /// The same in int8.
-template <class T, class Work = Part>
+template <class T, class Work = Part, class = std::enable_if_t<detail::kIsQuantized<T>>>
 Status depthwise_conv_2d(const detail::Input<T>& x, const detail::Input<T>& weight, detail::Bias<T> bias,
                          const TensorView<T>& y, const Params& params, const Quantization& quantization,
                          Work&& work = {}) {
-  static_assert(detail::kIsQuantized<T>, "with a Quantization, y must be a view of std::int8_t");
   detail::Problem<T> problem;
   detail::Filter<T> filter;
   DWCONV_TRY(detail::make_depthwise_call<T>(x, weight, bias, y, params, quantization, detail::band_of(work),

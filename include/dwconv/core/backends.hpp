@@ -42,9 +42,8 @@ template <class T>
 struct DenseBackend {
   Index lanes;
   Packer<T> packer;
-  /// `stage` is room for a float copy of some of x, of at least least_stage() floats unless reads_in_place(),
-  /// or of int8_stage().
-  /// The problem may be left in another form.
+  /// `stage` is room for a copy of some of x: int8_stage() floats, or, unless reads_in_place(),
+  /// least_stage(). The problem is used up.
   void (*run)(Problem<T>&, const Filter<T>&, Span<float> stage);
 };
 

@@ -138,7 +138,7 @@ struct WideQuad {
 DWCONV_INLINE WideQuad load_next(const WideQuad*& next) {
 #if defined(__ARM_FEATURE_SIMD32) && defined(__thumb2__)
   WideQuad quad;
-  __asm__ volatile("ldrd %0, %1, [%2], #8" : "=&r"(quad.even), "=&r"(quad.odd), "+r"(next));
+  __asm__ volatile("ldrd %0, %1, [%2], #8" : "=&r"(quad.even), "=&r"(quad.odd), "+r"(next) : "Q"(*next));
   return quad;
 #else
   return *next++;
