@@ -153,7 +153,8 @@ class BlockWriter {
       const Ints multiplier = header_.multiplier[vector];
       const Ints nudge = header_.nudge[vector];
       const Ints right = header_.right[vector];
-      const Ints below = xsimd::select(nudge == Ints(0), Ints(INT32_MIN), Ints(0));
+      // 0 with a nudge, and INT32_MIN without. g++ 12 gets a select of integers wrong under -funsigned-char.
+      const Ints below = (nudge ^ Ints(kNudge)) << 1;
       for (Index i = 0; i < count; ++i) {
         const Ints sum = sums[i][vector];
         sums[i].set(vector,
