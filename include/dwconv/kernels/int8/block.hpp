@@ -154,7 +154,7 @@ class BlockWriter {
       const Ints nudge = header_.nudge[vector];
       const Ints right = header_.right[vector];
       // 0 with a nudge, and INT32_MIN without. g++ 12 gets a select of integers wrong under -funsigned-char.
-      const Ints below = nudge + nudge + Ints(INT32_MIN);
+      const Ints below = Ints(INT32_MIN) + nudge + nudge;
       for (Index i = 0; i < count; ++i) {
         const Ints sum = sums[i][vector];
         sums[i].set(vector,
